@@ -1,0 +1,31 @@
+"""Learn from a handful of demonstrations.
+
+Importing the package registers its environments. Everything else loads on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rhirl_gym.envs import register_environments
+
+if TYPE_CHECKING:
+    from rhirl_gym.demos.episodes import Demos as Demos
+    from rhirl_gym.demos.episodes import Episode as Episode
+
+_HOMES = {
+    "Demos": "demos.episodes",
+    "Episode": "demos.episodes",
+}
+__all__ = list(_HOMES)
+
+register_environments()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,26 @@
+"""The one way this package compiles a function.
+
+A kernel calls only kernels in its own file, because Numba's cache misses edits to other files. Kernels release
+the GIL and never use `parallel=True`, which breaks forked children and makes sums depend on the thread count.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile `function` on first call, and cache the result where any cache folder is writable."""
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        return numba.njit(**options)(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered into SIMD lanes. Never for dynamics, whose endings compare exactly."""
+    return kernel(function, fastmath={"reassoc", "contract"})

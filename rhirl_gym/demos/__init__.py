@@ -1,0 +1,1 @@
+"""Episodes, their file formats, and scripted demonstrators."""

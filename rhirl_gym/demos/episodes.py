@@ -1,0 +1,125 @@
+"""Demonstrations in memory."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from rhirl_gym.envs.config import EnvConfig
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """T actions and the observations [T + 1, D] around them; the last observation may be missing.
+
+    `terminated` says that the episode reached an ending, not a time limit. A `fragment`, such as a mid-flight
+    correction, shows what to do in its states but says nothing of how episodes end or how long they take.
+    """
+
+    observations: np.ndarray
+    actions: np.ndarray
+    terminated: bool = False
+    _: KW_ONLY
+    fragment: bool = False
+
+    def __post_init__(self) -> None:
+        observations, actions = _numbers("observations", self.observations), _numbers("actions", self.actions)
+        if observations.ndim == 1:
+            observations = observations[:, None]
+        if actions.ndim == 2 and actions.shape[1] == 1:
+            actions = actions[:, 0]
+        if observations.ndim != 2 or not observations.shape[1]:
+            raise ValueError(f"expected a number or a vector for each observation, got shape {observations.shape}")
+        if actions.ndim != 1 or not len(actions):
+            raise ValueError(f"expected one discrete action a step, and at least one step; got shape {actions.shape}")
+        if len(observations) - len(actions) not in (0, 1):
+            expected = f"{len(actions)} or {len(actions) + 1}"
+            raise ValueError(f"{len(actions)} actions need {expected} observations, got {len(observations)}")
+        if not (finite := np.isfinite(observations)).all():
+            step = finite.all(axis=1).argmin()
+            raise ValueError(f"step {step}: expected a finite observation, got {observations[step].tolist()}")
+        if not (whole := (actions >= 0) & (actions < 2**31) & (actions == np.floor(actions))).all():
+            step = whole.argmin()
+            raise ValueError(f"step {step}: expected an action that is a whole number from 0, got {actions[step]:g}")
+        object.__setattr__(self, "observations", observations)
+        object.__setattr__(self, "actions", actions.astype(np.int64))
+        for flag in ("terminated", "fragment"):
+            if np.ndim(value := getattr(self, flag)) or value not in (True, False):
+                raise ValueError(f"{flag} must be True or False, got {value!r}")
+            object.__setattr__(self, flag, bool(value))
+
+    @property
+    def states(self) -> np.ndarray:
+        """The observation [T, D] in which each action was taken."""
+        return self.observations[: len(self)]
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Episode) and all(np.array_equal(v, vars(other)[k]) for k, v in vars(self).items())
+
+    def __repr__(self) -> str:
+        return f"Episode({len(self)} steps, terminated={self.terminated}, fragment={self.fragment})"
+
+
+class Demos(Sequence[Episode]):
+    """A sequence of episodes, with the environment that they come from and the file they were read from, if known."""
+
+    def __init__(self, episodes: Iterable[Episode], env: EnvConfig | None = None, source: str | None = None) -> None:
+        if not np.iterable(episodes) or isinstance(episodes, str):
+            raise ValueError(f"expected a sequence of episodes, got {episodes!r}; load_demos opens a file")
+        self._episodes = tuple(episodes)
+        self.env = env
+        self.source = source
+        for number, episode in enumerate(self._episodes):
+            if not isinstance(episode, Episode):
+                raise ValueError(f"{self.place(number)}: expected an Episode, got {type(episode).__name__}")
+            if (size := episode.observations.shape[1]) != (expected := self._episodes[0].observations.shape[1]):
+                raise ValueError(f"{self.place(number)}: observations have {size} values, but episode 0's {expected}")
+
+    @property
+    def states(self) -> np.ndarray:
+        """The state [N, D] of every step, episode after episode."""
+        return np.concatenate([episode.states for episode in self])
+
+    @property
+    def actions(self) -> np.ndarray:
+        """The action [N] of every step, episode after episode."""
+        return np.concatenate([episode.actions for episode in self])
+
+    def place(self, episode: int, step: int | None = None) -> str:
+        """Where something is, for an error message. Episodes and steps count from 0."""
+        parts = self.source, f"episode {episode}", None if step is None else f"step {step}"
+        return ", ".join(filter(None, parts))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the episodes. A failed save leaves the old file whole."""
+        from rhirl_gym.demos.formats import save_demos
+
+        save_demos(self, path)
+
+    @overload
+    def __getitem__(self, index: int) -> Episode: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Demos": ...
+    def __getitem__(self, index: int | slice) -> "Episode | Demos":
+        return Demos(self._episodes[index], self.env) if isinstance(index, slice) else self._episodes[index]
+
+    def __len__(self) -> int:
+        return len(self._episodes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Demos) and self._episodes == other._episodes
+
+    def __repr__(self) -> str:
+        return f"Demos({len(self)} episodes, {sum(map(len, self))} steps{f', {self.env.id}' if self.env else ''})"
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    try:
+        return np.array(values, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be numbers, in rows of one length: {error}") from None

@@ -1,0 +1,1 @@
+"""The car domain: dynamics, features and drawing."""

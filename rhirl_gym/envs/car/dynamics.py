@@ -1,0 +1,65 @@
+"""The mountain car's rules."""
+
+import math
+
+import numpy as np
+
+from rhirl_gym import checks
+from rhirl_gym.compiled import kernel
+from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
+from rhirl_gym.planning.features import FeatureSet
+
+BACK_WALL, GOAL, MAX_SPEED = -1.2, 0.5, 0.07
+VALLEY_FLOOR = -math.pi / 6
+BACKWARD, COAST, FORWARD = range(3)
+
+
+@kernel
+def _advance(
+    world: np.ndarray,
+    states: np.ndarray,
+    actions: np.ndarray,
+    next_states: np.ndarray,
+    ended: np.ndarray,
+    obstacle: np.ndarray,
+) -> None:
+    force, gravity = world[0], world[1]
+    for i in range(len(states)):
+        if not BACKWARD <= actions[i] <= FORWARD:
+            raise ValueError("the car's actions are 0 to 2")
+        x, v = states[i, 0], states[i, 1]
+        v = min(max(v + (force * (actions[i] - 1) - gravity * math.cos(3 * x)), -MAX_SPEED), MAX_SPEED)
+        x += v
+        if x < BACK_WALL or x > GOAL:
+            x, v = min(max(x, BACK_WALL), GOAL), 0.0
+        next_states[i, 0], next_states[i, 1], ended[i], obstacle[i] = x, v, x >= GOAL, False
+
+
+class MountainCar(DeterministicDomain):
+    """Rock an underpowered car out of a valley, to the top of its front slope."""
+
+    state_names = ("x", "v")
+    action_names = ("backward", "coast", "forward")
+    n_actions = 3
+    payoffs = Payoffs(ending=-1.0, obstacle=-1.0, otherwise=-1.0)
+    default_horizon = 2
+    advance = staticmethod(_advance)
+
+    def __init__(self, force: float = 0.001, gravity: float = 0.0025) -> None:
+        self.force = checks.positive("force", force)
+        self.gravity = checks.number("gravity", gravity, least=0)
+        self.settings = {"force": self.force, "gravity": self.gravity}
+        self.world = np.array([self.force, self.gravity])
+        self.low, self.high = np.array([BACK_WALL, -MAX_SPEED]), np.array([GOAL, MAX_SPEED])
+
+    def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """At rest near the valley floor."""
+        return np.column_stack([rng.uniform(-0.6, -0.4, count), np.zeros(count)])
+
+    def feature_sets(self) -> dict[str, FeatureSet]:
+        from rhirl_gym.envs.car.features import feature_sets
+
+        return feature_sets(self)
+
+    def paper_settings(self, horizon: int) -> PaperSettings:
+        return PaperSettings(beta=5, gamma=1, learning_rate=0.1, steps=15)

@@ -1,0 +1,71 @@
+"""An environment as a file names it: a registered id and its settings."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium as gym
+
+from rhirl_gym.envs import ENV_IDS
+
+
+@dataclass(frozen=True)
+class EnvConfig:
+    """Equal configs from `EnvConfig.of` mean the same environment with the same settings."""
+
+    id: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not isinstance(self.settings, dict):
+            raise ValueError(f"expected an environment's id and its settings, got {self.id!r} and {self.settings!r}")
+
+    @classmethod
+    def of(cls, env: gym.Env) -> "EnvConfig | None":
+        """The config that rebuilds `env`; None if it is unregistered, altered by a wrapper or has non-JSON settings."""
+        spec = env.unwrapped.spec
+        if spec is None or spec.id not in gym.registry or altering_wrapper(env):
+            return None
+        settings = dict(env.unwrapped.model.settings if spec.id in ENV_IDS else spec.kwargs)  # type: ignore[attr-defined]
+        settings.pop("render_mode", None)
+        if (limit := step_limit(env)) not in (None, gym.spec(spec.id).max_episode_steps):
+            settings["max_episode_steps"] = limit
+        try:
+            return cls(spec.id, json.loads(json.dumps(settings, default=lambda array: array.tolist())))
+        except AttributeError:
+            return None
+
+    def make(self, render_mode: str | None = None) -> gym.Env:
+        """Build the environment. Only a registered id is accepted, so a file can never name a module to import."""
+        if self.id not in gym.registry:
+            raise ValueError(
+                f"{self.id!r} is not a registered environment; ours are {', '.join(ENV_IDS)}. "
+                "Register your own before opening a file that names it"
+            )
+        rendering = {} if render_mode is None else {"render_mode": render_mode}
+        settings = {key: value for key, value in self.settings.items() if key != "render_mode"} | rendering
+        try:
+            return gym.make(self.id, **settings)
+        except (TypeError, KeyError, AssertionError, gym.error.Error) as error:
+            raise ValueError(f"cannot make {self.id} with {self.settings}: {error}") from error
+
+
+def wrappers(env: gym.Env) -> list[gym.Wrapper]:
+    """The wrappers around an environment, outermost first."""
+    return [env, *wrappers(env.env)] if isinstance(env, gym.Wrapper) else []
+
+
+def step_limit(env: gym.Env) -> int | None:
+    limits = [wrapper._max_episode_steps for wrapper in wrappers(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
+    return min(limits, default=None)
+
+
+def altering_wrapper(env: gym.Env) -> str | None:
+    """The name of a wrapper that changes observations or actions, if there is one."""
+    altering = gym.ObservationWrapper, gym.ActionWrapper, gym.wrappers.MaxAndSkipObservation
+    for wrapper in wrappers(env):
+        inner = wrapper.env
+        same_spaces = (wrapper.observation_space, wrapper.action_space) == (inner.observation_space, inner.action_space)
+        if isinstance(wrapper, altering) or not same_spaces:
+            return type(wrapper).__name__
+    return None

@@ -1,0 +1,107 @@
+"""What every domain provides: its rules, its starts, and what it offers to learners."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rhirl_gym.planning.features import FeatureSet
+
+
+@dataclass(frozen=True)
+class Payoffs:
+    """The environment's reward for a step. It exists for SB3 and for scoring; no learner reads it."""
+
+    ending: float
+    obstacle: float
+    otherwise: float
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    """How MacGlashan and Littman trained RHIRL on a domain at one horizon."""
+
+    beta: float
+    gamma: float
+    learning_rate: float
+    steps: int
+    features: str = "paper"
+
+
+class Domain(ABC):
+    """The rules of one task, with no current state. An environment's `model` is its domain."""
+
+    state_names: ClassVar[tuple[str, ...]]
+    action_names: ClassVar[tuple[str, ...]]
+    n_actions: ClassVar[int]
+    payoffs: ClassVar[Payoffs]
+    default_horizon: ClassVar[int]
+
+    advance: Callable[..., None]
+    """The kernel (world, states [N, D], actions [N], next_states [N, D], ended [N], obstacle [N]).
+
+    It fills the last three, and `next_states` may be `states`.
+    """
+    world: np.ndarray
+    """The settings, as the kernel reads them."""
+    settings: dict[str, Any]
+    """Every keyword of the environment, as JSON values."""
+    low: np.ndarray
+    high: np.ndarray
+    slip: float = 0.0
+    """The chance that `slipped` replaces an action."""
+
+    @abstractmethod
+    def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Draw default starts [count, D]."""
+
+    @abstractmethod
+    def feature_sets(self) -> dict[str, FeatureSet]:
+        """The built-in features, by name: at least "default" and "paper"."""
+
+    @abstractmethod
+    def paper_settings(self, horizon: int) -> PaperSettings: ...
+
+    def slipped(self, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The actions [N] that take effect when `actions` [N] are chosen."""
+        return actions
+
+    def move(self, states: ArrayLike, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Apply actions [N] to states [N, D] with no slip: next states [N, D], ended [N], hit an obstacle [N]."""
+        states, actions = self.as_states(states), np.asarray(actions)
+        count = len(states)
+        if actions.shape != (count,) or actions.dtype.kind not in "iu":
+            raise ValueError(f"expected {count} whole-number actions, got {actions.dtype} of shape {actions.shape}")
+        moved = np.empty(states.shape), np.empty(count, np.bool_), np.empty(count, np.bool_)
+        self.advance(self.world, states, np.ascontiguousarray(actions, np.int64), *moved)
+        return moved
+
+    def as_states(self, states: ArrayLike) -> np.ndarray:
+        """States as the kernels need them: contiguous float64 [N, D]."""
+        states = np.ascontiguousarray(states, np.float64)
+        if states.ndim != 2 or states.shape[1] != len(self.state_names):
+            raise ValueError(f"expected states of shape [N, {len(self.state_names)}], got {states.shape}")
+        return states
+
+    def checked_start(self, state: ArrayLike) -> np.ndarray:
+        """One state [D] that a user chose. A value that float32 rounded past a bound is put back on it."""
+        expected = f"a state is ({', '.join(self.state_names)})"
+        try:
+            start = np.array(state, np.float64)
+        except (TypeError, ValueError):
+            raise ValueError(f"{expected}, all numbers; got {state!r}") from None
+        if start.shape != self.low.shape:
+            raise ValueError(f"{expected}; got {state!r}")
+        for name, value, low, high in zip(self.state_names, start, self.low, self.high, strict=True):
+            if not low - 1e-6 <= value <= high + 1e-6:
+                raise ValueError(f"the state's {name} must be from {low:g} to {high:g}, got {value:g}")
+        return start.clip(self.low, self.high)
+
+
+class DeterministicDomain(Domain):
+    def step(self, states: ArrayLike, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The pure model: states [N, D] and actions [N] give next states [N, D] and terminated [N]."""
+        return self.move(states, actions)[:2]

@@ -1,0 +1,1 @@
+"""The lander domain: dynamics, features and drawing."""

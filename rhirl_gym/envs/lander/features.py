@@ -1,0 +1,59 @@
+"""The lunar lander's features."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from rhirl_gym.compiled import kernel
+from rhirl_gym.envs.lander.dynamics import HEIGHT, WIDTH, LunarLander
+from rhirl_gym.planning.features import FeatureSet
+
+
+@kernel
+def _landed_and_contact(world: np.ndarray, x: float, y: float) -> tuple[bool, bool]:
+    left, right, bottom, top = world[-1, 0], world[-1, 1], world[-1, 2], world[-1, 3]
+    if left < x < right and y == top:
+        return True, False
+    contact = y <= 0 or y >= HEIGHT or not 0.01 < x / WIDTH < 0.99 or (left <= x < right and bottom <= y <= top)
+    for box in range(1, len(world) - 1):
+        contact |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
+    return False, contact
+
+
+@kernel
+def _paper(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad [N, 12]."""
+    features = np.empty((len(states), 12))
+    pad_u, pad_w = (world[-1, 0] + world[-1, 1]) / 2 / WIDTH, world[-1, 3] / HEIGHT
+    for n in range(len(states)):
+        features[n, 0], features[n, 1] = _landed_and_contact(world, states[n, 0], states[n, 1])
+        u, w = states[n, 0] / WIDTH, states[n, 1] / HEIGHT
+        for i in range(9):
+            features[n, 2 + i] = math.exp(-math.sqrt((u - i // 3 / 2) ** 2 + (w - i % 3 / 2) ** 2) / 0.2)
+        features[n, 11] = math.exp(-math.sqrt((u - pad_u) ** 2 + (w - pad_w) ** 2) / 0.6)
+    return features
+
+
+@kernel
+def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """The state as seen from the pad, mirrored so that both sides look alike; then contact and nearness [N, 7]."""
+    features = np.empty((len(states), 7))
+    middle, top = (world[-1, 0] + world[-1, 1]) / 2, world[-1, 3]
+    for n in range(len(states)):
+        x, y = states[n, 0], states[n, 1]
+        inward = 1.0 if x < middle else -1.0
+        features[n, 0], features[n, 1] = abs(x - middle), y - top
+        features[n, 2], features[n, 3], features[n, 4] = inward * states[n, 2], states[n, 3], inward * states[n, 4]
+        features[n, 5] = _landed_and_contact(world, x, y)[1]
+        features[n, 6] = 1 / (1 + math.sqrt((x - middle) ** 2 + (y - top) ** 2) / 20)
+    return features
+
+
+def feature_sets(lander: LunarLander) -> dict[str, FeatureSet]:
+    bumps = [f"near x={x:g}, y={y:g}" for x in (0, WIDTH / 2, WIDTH) for y in (0, HEIGHT / 2, HEIGHT)]
+    relative = ("distance", "height", "approach", "climb", "tilt", "contact", "near pad")
+    return {
+        "default": FeatureSet(partial(_pad_relative, lander.world), relative, lander.as_states, coordinates=5),
+        "paper": FeatureSet(partial(_paper, lander.world), ("landed", "contact", *bumps, "near pad"), lander.as_states),
+    }

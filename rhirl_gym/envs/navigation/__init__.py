@@ -1,0 +1,1 @@
+"""The navigation domain: dynamics, features and drawing."""

@@ -1,0 +1,1 @@
+"""Scoring agents, comparing them, and the paper's experiments."""

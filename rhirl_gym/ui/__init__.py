@@ -1,0 +1,1 @@
+"""The command line, the pygame window and the plots."""

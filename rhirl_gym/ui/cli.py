@@ -1,0 +1,20 @@
+"""The `rhirl` command."""
+
+import sys
+
+import typer
+
+app = typer.Typer(
+    help="Learn from a handful of demonstrations.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run the command. A mistake gets one line and a non-zero exit."""
+    try:
+        app()
+    except (ValueError, OSError, ImportError) as error:
+        sys.exit(f"rhirl: {error}")
