@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rhirl_gym.envs.scene import Scene
 from rhirl_gym.planning.features import FeatureSet
 
 
@@ -64,6 +65,10 @@ class Domain(ABC):
 
     @abstractmethod
     def paper_settings(self, horizon: int) -> PaperSettings: ...
+
+    def scene(self) -> Scene:
+        """How the domain looks and which keys drive it."""
+        raise ValueError(f"{type(self).__name__} cannot be drawn: it has no scene()")
 
     def slipped(self, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The actions [N] that take effect when `actions` [N] are chosen."""

@@ -7,6 +7,7 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
+from rhirl_gym.envs.scene import Scene
 from rhirl_gym.planning.features import FeatureSet
 
 BACK_WALL, GOAL, MAX_SPEED = -1.2, 0.5, 0.07
@@ -60,6 +61,11 @@ class MountainCar(DeterministicDomain):
         from rhirl_gym.envs.car.features import feature_sets
 
         return feature_sets(self)
+
+    def scene(self) -> Scene:
+        from rhirl_gym.envs.car.drawing import CarScene
+
+        return CarScene()
 
     def paper_settings(self, horizon: int) -> PaperSettings:
         return PaperSettings(beta=5, gamma=1, learning_rate=0.1, steps=15)

@@ -9,6 +9,7 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
+from rhirl_gym.envs.scene import Scene
 from rhirl_gym.planning.features import FeatureSet
 
 WIDTH, HEIGHT = 100.0, 50.0
@@ -130,6 +131,11 @@ class LunarLander(DeterministicDomain):
         from rhirl_gym.envs.lander.features import feature_sets
 
         return feature_sets(self)
+
+    def scene(self) -> Scene:
+        from rhirl_gym.envs.lander.drawing import LanderScene
+
+        return LanderScene(self)
 
     def paper_settings(self, horizon: int) -> PaperSettings:
         return PaperSettings(beta=5, gamma=1, learning_rate=0.1, steps=10)

@@ -11,6 +11,7 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, Domain, PaperSettings, Payoffs
 from rhirl_gym.envs.navigation import maps
+from rhirl_gym.envs.scene import Scene
 from rhirl_gym.planning.features import FeatureSet
 
 NORTH, SOUTH, EAST, WEST = range(4)
@@ -109,6 +110,11 @@ class Grid(Domain):
         from rhirl_gym.envs.navigation.features import feature_sets
 
         return feature_sets(self)
+
+    def scene(self) -> Scene:
+        from rhirl_gym.envs.navigation.drawing import GridScene
+
+        return GridScene(self)
 
     def paper_settings(self, horizon: int) -> PaperSettings:
         """From the paper's longest horizon on, the goal is in sight and the colours alone are enough."""

@@ -1,0 +1,1 @@
+"""Figures of rewards, weights and comparisons."""
