@@ -11,10 +11,12 @@ from rhirl_gym.envs import register_environments
 if TYPE_CHECKING:
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
+    from rhirl_gym.demos.formats import load_demos as load_demos
 
 _HOMES = {
     "Demos": "demos.episodes",
     "Episode": "demos.episodes",
+    "load_demos": "demos.formats",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,34 @@
+"""Turning whatever goes wrong with a file into one line that names it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put the file's name before a ValueError's message, as `Demos.place` does."""
+    try:
+        yield
+    except ValueError as error:
+        joint = ", " if str(error).startswith(("episode ", "line ")) else ": "
+        raise ValueError(f"{path}{joint}{' '.join(str(error).splitlines())}") from error.__cause__
+
+
+@contextmanager
+def reading(kind: str) -> Iterator[None]:
+    """Around another library's reader, which may raise nearly anything at a damaged file."""
+    try:
+        yield
+    except (ImportError, PermissionError):
+        raise
+    except Exception as error:
+        raise ValueError(f"cannot read it as {kind}: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def data_extra(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f'{kind} need the data extra: pip install "rhirl_gym[data]"') from error
