@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, Any
 from rhirl_gym.envs import register_environments
 
 if TYPE_CHECKING:
+    from rhirl_gym.demos.collecting import collect as collect
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
+    from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
+    from rhirl_gym.evaluation.scoring import evaluate as evaluate
 
 _HOMES = {
+    "collect": "demos.collecting",
+    "evaluate": "evaluation.scoring",
+    "Evaluation": "evaluation.scoring",
     "Demos": "demos.episodes",
     "Episode": "demos.episodes",
     "load_demos": "demos.formats",

@@ -1,0 +1,62 @@
+"""Any policy as the demonstrator."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rhirl_gym import checks
+from rhirl_gym.demos.episodes import Demos, Episode
+from rhirl_gym.demos.playing import Playthrough
+from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.envs.copies import checked_env
+from rhirl_gym.progress import Progress, silent
+
+
+def collect(
+    policy: Any,
+    env: gym.Env,
+    episodes: int = 2,
+    seed: int = 0,
+    noise: float = 0.0,
+    *,
+    max_steps: int | None = None,
+    starts: ArrayLike | None = None,
+    deterministic: bool = True,
+    progress: Progress = silent,
+) -> Demos:
+    """Record an object with SB3's `predict`, or a function from an observation to an action. `env` is left untouched.
+
+    `noise` is the share of actions replaced by random ones. With `starts` [E, D], there is one episode from each.
+    Every episode is kept, whether it went well or not.
+    """
+    choices = checked_env(env).action_space
+    if not isinstance(choices, gym.spaces.Discrete) or choices.start:
+        raise ValueError(f"demonstrations need discrete actions, counted from 0; got {choices}")
+    if (shape := env.observation_space.shape) is not None and len(shape) > 1:
+        raise ValueError(f"demonstrations need a number or a vector for each observation; got shape {shape}")
+    noise = checks.number("noise", noise, 0, 1)
+    start_seeds, noise_seeds = np.random.SeedSequence(checks.whole("seed", seed)).spawn(2)
+    rng = np.random.default_rng(noise_seeds)
+
+    def fumble(actions: np.ndarray) -> np.ndarray:
+        return np.where(rng.random(len(actions)) < noise, rng.integers(choices.n, size=len(actions)), actions)
+
+    played = Playthrough(
+        policy,
+        env,
+        episodes,
+        start_seeds,
+        max_steps=max_steps,
+        starts=starts,
+        deterministic=deterministic,
+        steer=fumble,
+        record=True,
+        progress=progress,
+    )
+    recorded = []
+    for number, (end, terminated) in enumerate(zip(played.ends, played.terminated, strict=True)):
+        observations, actions = zip(*played.paths[number], strict=True)
+        recorded.append(Episode(np.array([*observations, end]), np.array(actions), terminated))
+    return Demos(recorded, EnvConfig.of(env))

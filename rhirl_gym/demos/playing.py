@@ -1,0 +1,164 @@
+"""Playing a policy from seeded starts, for scoring it or for collecting its episodes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym import checks
+from rhirl_gym.demos.actors import Actor
+from rhirl_gym.demos.success import Referee
+from rhirl_gym.envs.adapter import DomainEnv
+from rhirl_gym.envs.config import altering_wrapper, step_limit, wrappers
+from rhirl_gym.envs.copies import checked_env, private_copy
+from rhirl_gym.progress import Progress, silent
+
+OWN_STEP_LIMIT = 1000
+"""For an environment that has none."""
+MOST_EPISODES = 1_000_000
+_LANES = 16
+_INERT_WRAPPERS = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
+
+
+class Playthrough:
+    """Plays on construction, and then holds an entry for each of the E episodes.
+
+    Episode i starts from `starts[i]`, or else from a seed that depends on `seed` and i alone. `steer` may change the
+    actions [N] before they are taken. With `record`, `paths[i]` lists episode i's (observation, action) pairs.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        env: gym.Env,
+        episodes: int,
+        seed: np.random.SeedSequence,
+        *,
+        max_steps: int | None = None,
+        starts: Any = None,
+        deterministic: bool = True,
+        steer: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        record: bool = False,
+        progress: Progress = silent,
+    ) -> None:
+        own_limit = step_limit(checked_env(env)) or OWN_STEP_LIMIT
+        self.limit = own_limit if max_steps is None else checks.whole("max_steps", max_steps, 1)
+        self._chosen = None if starts is None else _checked_starts(starts)
+        count = checks.whole("episodes", episodes if self._chosen is None else len(self._chosen), 1, MOST_EPISODES)
+        self._seeds = seed.generate_state(count).tolist()
+        self._policy, self._deterministic, self._steer, self._progress = policy, deterministic, steer, progress
+        self.steps, self.obstacles = np.zeros((2, count), np.int64)
+        self.terminated, self.successes = np.zeros((2, count), bool)
+        self.returns = np.zeros(count)
+        self._record = record
+        self.paths: dict[int, list[tuple[Any, Any]]] = defaultdict(list)
+        self.starts: Any = [None] * count
+        self.ends: Any = [None] * count
+        if not (is_plain_domain(env) and self._play_in_model(env, np.random.default_rng(seed))):
+            with ExitStack() as stack:
+                self._play_in_copies(env, stack)
+        progress("playing", count, count)
+
+    def _play_in_model(self, env: gym.Env, rng: np.random.Generator) -> bool:
+        """Run every episode in lockstep, one kernel call a step. False if the policy cannot act on a batch."""
+        model = env.unwrapped.model  # type: ignore[attr-defined]
+        if self._chosen is None:
+            states = np.concatenate([model.starts(np.random.default_rng(seed), 1) for seed in self._seeds])
+        else:
+            states = np.array([model.checked_start(start) for start in self._chosen])
+        self.actor = Actor(self._policy, env, states[0], self._deterministic)
+        if not self.actor.batched:
+            return False
+        self.starts, self.ends = states.copy(), states.copy()
+        running, payoffs = np.arange(len(states)), model.payoffs
+        self.steps[:] = self.limit
+        for step in range(1, self.limit + 1):
+            states, ended, obstacle = model.move(states, model.slipped(self._act(running, states), rng))
+            self.obstacles[running] += obstacle
+            self.returns[running] += np.where(
+                ended, payoffs.ending, np.where(obstacle, payoffs.obstacle, payoffs.otherwise)
+            )
+            if ended.any():
+                done = running[ended]
+                self.steps[done], self.ends[done] = step, states[ended]
+                self.terminated[done] = self.successes[done] = True
+                running, states = running[~ended], states[~ended]
+                if not len(running):
+                    break
+                self._progress("playing", len(self.steps) - len(running), len(self.steps))
+        self.ends[running] = states
+        return True
+
+    def _play_in_copies(self, env: gym.Env, stack: ExitStack) -> None:
+        """Run the episodes in a few private copies of any environment, which share each call of the policy."""
+        free = [stack.enter_context(self._refereed_copy(env))]
+        lanes = {0: self._begin(0, free.pop())}
+        if not hasattr(self, "actor"):
+            self.actor = Actor(self._policy, env, self.starts[0], self._deterministic)
+        count, begun = len(self.steps), 1
+        while lanes or begun < count:
+            while begun < count and len(lanes) < (_LANES if self.actor.batched else 1):
+                lanes[begun] = self._begin(begun, free.pop() if free else stack.enter_context(self._refereed_copy(env)))
+                begun += 1
+            running = list(lanes)
+            actions = self._act(running, [self.ends[episode] for episode in running])
+            for episode, action in zip(running, actions.tolist() if actions.ndim == 1 else actions, strict=True):
+                if self._step(episode, lanes[episode], action):
+                    free.append(lanes.pop(episode))
+                    self.actor.restart()
+                    self._progress("playing", begun - len(lanes), count)
+
+    def _refereed_copy(self, env: gym.Env) -> Referee:
+        private = private_copy(env)
+        for wrapper in wrappers(private):
+            if isinstance(wrapper, gym.wrappers.TimeLimit):
+                wrapper._max_episode_steps = self.limit
+        return Referee(private)
+
+    def _begin(self, episode: int, lane: Referee) -> Referee:
+        start = None if self._chosen is None else self._chosen[episode]
+        observation, _ = lane.reset(seed=self._seeds[episode], options=None if start is None else {"state": start})
+        seen_as_is = start is not None and not altering_wrapper(lane)
+        if seen_as_is and not (np.size(observation) == np.size(start) and np.allclose(observation, start, atol=1e-5)):
+            raise ValueError('starts= needs an environment that honours reset(options={"state": ...}); this does not')
+        self.starts[episode] = self.ends[episode] = _own(observation)
+        return lane
+
+    def _step(self, episode: int, lane: Referee, action: Any) -> bool:
+        """Take one step, and say whether the episode is over."""
+        observation, reward, terminated, truncated, info = lane.step(action)
+        self.ends[episode] = _own(observation)
+        self.steps[episode] += 1
+        self.returns[episode] += float(reward)
+        if info.get("obstacle"):
+            self.obstacles[episode] += 1
+        if over := terminated or truncated or self.steps[episode] == self.limit:
+            self.terminated[episode], self.successes[episode] = terminated, lane.succeeded(terminated, info)
+        return bool(over)
+
+    def _act(self, running: Sequence[int] | np.ndarray, observations: Sequence[Any] | np.ndarray) -> np.ndarray:
+        actions = self._steer(self.actor(observations))
+        if self._record:
+            for episode, observation, action in zip(running, observations, actions, strict=True):
+                self.paths[episode].append((observation, action))
+        return actions
+
+
+def is_plain_domain(env: gym.Env) -> bool:
+    """Whether `env` does exactly what its domain's kernel does."""
+    own_rules = (type(env.unwrapped).step, type(env.unwrapped).reset) == (DomainEnv.step, DomainEnv.reset)
+    return own_rules and all(type(wrapper) in _INERT_WRAPPERS for wrapper in wrappers(env))
+
+
+def _checked_starts(starts: Any) -> np.ndarray:
+    if np.ndim(starts) not in (1, 2) or not np.size(starts):
+        raise ValueError(f"starts must be one state, or a list of states; got {starts!r}")
+    return np.atleast_2d(starts)
+
+
+def _own(observation: Any) -> Any:
+    """Some environments hand out the array that they go on to change."""
+    return observation.copy() if isinstance(observation, np.ndarray) else observation
