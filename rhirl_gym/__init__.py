@@ -15,8 +15,18 @@ if TYPE_CHECKING:
     from rhirl_gym.demos.formats import load_demos as load_demos
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
+    from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
+    from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
+    from rhirl_gym.ui.window.loop import NoDisplayError as NoDisplayError
+    from rhirl_gym.ui.window.record import record as record
+    from rhirl_gym.ui.window.watch import watch as watch
 
 _HOMES = {
+    "record": "ui.window.record",
+    "watch": "ui.window.watch",
+    "NoDisplayError": "ui.window.loop",
+    "plot_reward": "ui.plots.reward",
+    "plot_weights": "ui.plots.reward",
     "collect": "demos.collecting",
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",

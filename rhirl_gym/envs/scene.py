@@ -27,6 +27,7 @@ class Landmark:
     box: Box
     colour: str
     label: str = ""
+    goal: bool = False
 
 
 class Scene(ABC):

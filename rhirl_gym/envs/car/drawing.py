@@ -29,7 +29,7 @@ class CarScene(Scene):
     pace = 20
 
     def landmarks(self) -> list[Landmark]:
-        return [Landmark((GOAL - 0.012, GOAL, -MAX_SPEED, MAX_SPEED), YELLOW, "goal")]
+        return [Landmark((GOAL, GOAL + 0.045, -MAX_SPEED, MAX_SPEED), YELLOW, "goal", goal=True)]
 
     def probes(self) -> np.ndarray:
         return self.lattice(170, 100)

@@ -37,7 +37,10 @@ class LanderScene(Scene):
         self._lander = lander
 
     def landmarks(self) -> list[Landmark]:
-        return [*(Landmark(box, SLATE) for box in self._lander.obstacles), Landmark(self._lander.pad, GREY, "pad")]
+        return [
+            *(Landmark(box, SLATE) for box in self._lander.obstacles),
+            Landmark(self._lander.pad, GREY, "pad", goal=True),
+        ]
 
     def probes(self) -> np.ndarray:
         return np.pad(self.lattice(200, 100), [(0, 0), (0, 0), (0, 3)])

@@ -23,7 +23,7 @@ class GridScene(Scene):
     tiled = True
     keys = {scene.UP: NORTH, scene.DOWN: SOUTH, scene.LEFT: WEST, scene.RIGHT: EAST}  # noqa: RUF012
     idle = None
-    pace = 10
+    pace = 8
 
     def __init__(self, grid: Grid) -> None:
         self._cells = grid.cells
@@ -38,7 +38,7 @@ class GridScene(Scene):
         """The coloured cells; on a map too large to letter, the goals alone."""
         marked = self._cells > 0 if self._cell >= _LEGIBLE else self._cells == BLUE
         return [
-            Landmark((x - 0.5, x + 0.5, y - 0.5, y + 0.5), _COLOURS[code], LETTERS[code])
+            Landmark((x - 0.5, x + 0.5, y - 0.5, y + 0.5), _COLOURS[code], LETTERS[code], goal=code == BLUE)
             for (x, y), code in zip(np.argwhere(marked).tolist(), self._cells[marked], strict=True)
         ]
 
@@ -60,7 +60,7 @@ class GridScene(Scene):
             if heat is not None:
                 canvas.box(mark.box, mark.colour, width=1)
             ink = NIGHT if colours[x, y] @ (0.3, 0.59, 0.11) > 100 else WHITE
-            if mark.label == LETTERS[BLUE]:
+            if mark.goal:
                 canvas.discs((x, y), 0.56 * self._cell, mark.colour, rim=NIGHT)
                 ink = WHITE
             canvas.text((x, y - 0.04), mark.label, ink, int(self._cell))

@@ -1,0 +1,71 @@
+"""What an agent wants and where it is going, as arrays that the window and the figures both draw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym.demos.actors import Actor
+from rhirl_gym.envs.config import altering_wrapper
+from rhirl_gym.envs.domain import Domain
+
+HEAT = "viridis"
+"""The colour map: its lightness rises steadily, so it reads in grey and under colour blindness."""
+
+
+@dataclass(frozen=True)
+class RewardMap:
+    values: np.ndarray
+    """[X, Y], at a scene's probes."""
+    title: str
+
+    @classmethod
+    def of(cls, function: Callable[[np.ndarray], np.ndarray], domain: Domain, title: str) -> "RewardMap":
+        """Map any function from states [N, D] to [N]."""
+        scene = domain.scene()
+        probes = scene.probes()
+        values = np.reshape(function(probes.reshape(-1, probes.shape[2])), probes.shape[:2])
+        return cls(values, f"{title} {scene.slice_note}".strip())
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values at the two ends of the colour scale."""
+        low, high = float(self.values.min()), float(self.values.max())
+        return (low, high) if low < high else (low - 1, high + 1)
+
+    def colours(self) -> np.ndarray:
+        """[X, Y, 3]"""
+        return heat_colours(np.interp(self.values, self.limits, (0, 1)))
+
+
+def heat_colours(shares: np.ndarray) -> np.ndarray:
+    """The window's colours [..., 3] for shares from 0 to 1, dimmed so that the flight stands out."""
+    from matplotlib import colormaps
+
+    return (colormaps[HEAT](shares)[..., :3] * 205).astype(np.uint8)
+
+
+def domain_of(env: gym.Env) -> Domain | None:
+    """The domain whose states `env` shows unaltered, if there is one."""
+    model = getattr(env.unwrapped, "model", None)
+    return model if isinstance(model, Domain) and not altering_wrapper(env) else None
+
+
+def reward_map(agent: Any, env: gym.Env) -> RewardMap | None:
+    """None if the agent has no reward of states, or the environment no plane to draw it on."""
+    if (domain := domain_of(env)) is None or not hasattr(agent, "reward"):
+        return None
+    return RewardMap.of(agent.reward, domain, "learned reward")
+
+
+def path_ahead(pilot: Actor, domain: Domain, state: np.ndarray, steps: int) -> tuple[list[np.ndarray], bool]:
+    """The states from `state` on if the pilot keeps deciding and nothing slips, and whether they end the episode."""
+    path = [state]
+    for _ in range(steps):
+        following, ended, _ = domain.move(path[-1][None], pilot(path[-1:]))
+        path.append(following[0])
+        if ended[0]:
+            return path, True
+    return path, False

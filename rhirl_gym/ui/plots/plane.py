@@ -1,0 +1,80 @@
+"""The layers of a picture of a domain: a heat map, its landmarks, and paths. Each draws on the axes that it is given."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Rectangle
+
+from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.scene import NIGHT, WHITE
+from rhirl_gym.ui.insight import HEAT, RewardMap
+from rhirl_gym.ui.plots.style import plain
+
+
+def draw_heat(ax: Axes, domain: Domain, heat: RewardMap) -> None:
+    """A heat map and its colour bar. `RewardMap.of` makes one from any function of states."""
+    (left, right, bottom, top), (low, high) = domain.scene().extent, heat.limits
+    image = ax.imshow(
+        heat.values.T,
+        HEAT,
+        vmin=low,
+        vmax=high,
+        origin="lower",
+        extent=(left, right, bottom, top),
+        aspect=ax.get_aspect(),
+    )
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.03, 1)), label=plain(heat.title))
+
+
+def draw_domain(ax: Axes, domain: Domain) -> None:
+    """Labelled axes and landmarks. Over a heat map, cells are outlined rather than filled, to let it show."""
+    scene = domain.scene()
+    outlined = scene.tiled and bool(ax.images)
+    left, right, bottom, top = np.transpose([scene.extent, *(mark.box for mark in scene.landmarks())])
+    ax.set(xlim=(left.min(), right.max()), ylim=(bottom.min(), top.max()))
+    ax.set(xlabel=scene.labels[0], ylabel=scene.labels[1])
+    ax.set_aspect("equal" if scene.to_scale else "auto")
+    if scene.tiled:
+        ax.locator_params(integer=True)
+    points_a_unit = min(ax.bbox.size / np.diff(scene.extent)[::2]) * 72 / ax.figure.dpi
+    for mark in scene.landmarks():
+        left, right, bottom, top = mark.box
+        filled = not outlined or mark.goal
+        look = {"facecolor": mark.colour, "edgecolor": NIGHT} if filled else {"fill": False, "edgecolor": WHITE}
+        ax.add_artist(Rectangle((left, bottom), right - left, top - bottom, linewidth=0.4, in_layout=False, **look))
+        dark = not filled or np.dot(to_rgb(mark.colour), (0.3, 0.59, 0.11)) < 0.4
+        ax.text(
+            (left + right) / 2,
+            (bottom + top) / 2,
+            mark.label,
+            color=WHITE if dark else NIGHT,
+            fontsize=min(10, 0.7 * points_a_unit) if scene.tiled else 10,
+            rotation=0 if scene.to_scale else 90,
+            ha="center",
+            va="center_baseline" if scene.to_scale else "center",
+            path_effects=[] if filled else [patheffects.withStroke(linewidth=1, foreground=NIGHT)],
+            in_layout=False,
+        )
+
+
+def draw_paths(ax: Axes, paths: Iterable[np.ndarray], label: str, colour: str, dashes: Any = "-") -> None:
+    """Paths [T, D] as one series, with a dot on each start. The edge keeps them visible on any background."""
+    edge = [patheffects.withStroke(linewidth=3.2, foreground=WHITE if colour == NIGHT else NIGHT)]
+    for number, path in enumerate(paths):
+        ax.plot(
+            *path[:, :2].T,
+            color=colour,
+            linestyle=dashes,
+            linewidth=1.8,
+            marker="o",
+            markersize=5,
+            markevery=[0],
+            path_effects=edge,
+            label=None if number else plain(label),
+            clip_on=False,
+            zorder=4,
+        )

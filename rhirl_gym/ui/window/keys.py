@@ -1,0 +1,50 @@
+"""From presses and releases to one action a step. Keys are known by name, so nothing here needs pygame."""
+
+from collections import deque
+from collections.abc import Mapping
+
+REPEAT_DELAY = 0.35
+"""Seconds that a key must be held before it repeats, where the world waits for each move."""
+MAX_BACKLOG = 3
+"""Taps that may wait their turn in real time; more would make the controls lag."""
+
+
+class Keys:
+    """`idle` is the action while no key is down. If it is None, the world waits and a press is one step."""
+
+    def __init__(self, actions: Mapping[str, int], idle: int | None) -> None:
+        self.actions, self.idle = dict(actions), idle
+        self._held: dict[str, float] = {}  # when each went down, oldest first
+        self._unseen: set[str] = set()  # held, but not yet at any step
+        self._taps: deque[str] = deque(maxlen=None if idle is None else MAX_BACKLOG)
+
+    def press(self, key: str, now: float) -> None:
+        if key in self._held:  # the system's own key repeat
+            return
+        self._held[key] = now
+        if self.idle is None:
+            self._taps.append(key)
+        else:
+            self._unseen.add(key)
+
+    def release(self, key: str) -> None:
+        self._held.pop(key, None)
+        if key in self._unseen:
+            self._unseen.remove(key)
+            self._taps.append(key)
+
+    def forget(self) -> None:
+        """Ignore every key until it is pressed again."""
+        self._held.clear()
+        self._unseen.clear()
+        self._taps.clear()
+
+    def take_action(self, now: float) -> int | None:
+        """The action for one step: the oldest waiting tap, else the newest held key, else `idle`."""
+        if self._taps:
+            return self.actions[self._taps.popleft()]
+        self._unseen.clear()
+        if not self._held:
+            return self.idle
+        key, since = next(reversed(self._held.items()))
+        return None if self.idle is None and now - since < REPEAT_DELAY else self.actions[key]

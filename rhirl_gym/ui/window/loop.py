@@ -1,0 +1,55 @@
+"""The window's loop. It passes key names and time to a player, and shows the player's frames."""
+
+import os
+import sys
+from contextlib import closing
+
+from rhirl_gym.envs.sdl import Window, pygame
+from rhirl_gym.ui.window.player import Player
+from rhirl_gym.ui.window.view import frame
+
+FRAME_RATE = 60
+LONGEST_TICK = 0.1
+"""Seconds. After a stall the flight goes on from where it was, rather than catching up unseen."""
+
+
+class NoDisplayError(OSError):
+    """No window can be opened here."""
+
+
+def require_display(advice: str) -> None:
+    """SDL falls back to an invisible screen, on which a window would wait for ever."""
+    hopeless = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"} & set(os.environ)
+    try:
+        if not hopeless:
+            pygame.display.init()
+            if pygame.display.get_driver() not in ("dummy", "offscreen", "evdev"):
+                return
+    except pygame.error:
+        pass
+    raise NoDisplayError(f"there is no display to open a window on; {advice}")
+
+
+def run(player: Player, title: str) -> None:
+    """Until the player is done, the window is closed or Ctrl-C is pressed."""
+    clock = pygame.time.Clock()
+    with closing(Window(title)) as window:
+        try:
+            while not player.done:
+                window.show(frame(player))
+                seconds = clock.tick(FRAME_RATE) / 1000
+                for event in pygame.event.get():
+                    _handle(event, player)
+                if not player.done:
+                    player.tick(min(seconds, LONGEST_TICK))
+        except KeyboardInterrupt:
+            player.done = True
+
+
+def _handle(event: pygame.Event, player: Player) -> None:
+    if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
+        player.done = True
+    elif event.type == pygame.KEYDOWN and not player.done:
+        player.press(pygame.key.name(event.key))
+    elif event.type == pygame.KEYUP:
+        player.release(pygame.key.name(event.key))
