@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any
 from rhirl_gym.envs import register_environments
 
 if TYPE_CHECKING:
+    from rhirl_gym.agents.catalog import load_agent as load_agent
+    from rhirl_gym.agents.cloning import BehaviorCloning as BehaviorCloning
+    from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.demos.collecting import collect as collect
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
+    from rhirl_gym.demos.scripted import scripted_demos as scripted_demos
+    from rhirl_gym.envs.navigation.maps import random_layout as random_layout
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
@@ -30,6 +35,11 @@ _HOMES = {
     "collect": "demos.collecting",
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",
+    "RHIRL": "agents.rhirl",
+    "BehaviorCloning": "agents.cloning",
+    "load_agent": "agents.catalog",
+    "scripted_demos": "demos.scripted",
+    "random_layout": "envs.navigation.maps",
     "Demos": "demos.episodes",
     "Episode": "demos.episodes",
     "load_demos": "demos.formats",

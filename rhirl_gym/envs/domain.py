@@ -40,6 +40,8 @@ class Domain(ABC):
     n_actions: ClassVar[int]
     payoffs: ClassVar[Payoffs]
     default_horizon: ClassVar[int]
+    landmarks: ClassVar[tuple[str, ...]] = ()
+    """The settings that place what the features see, so that demonstrations hold only where these are the same."""
 
     advance: Callable[..., None]
     """The kernel (world, states [N, D], actions [N], next_states [N, D], ended [N], obstacle [N]).

@@ -85,6 +85,7 @@ class LunarLander(DeterministicDomain):
     n_actions = 5
     payoffs = Payoffs(ending=1000.0, obstacle=-100.0, otherwise=-1.0)
     default_horizon = 2
+    landmarks = ("pad",)
     advance = staticmethod(_advance)
 
     def __init__(

@@ -69,6 +69,7 @@ class Grid(Domain):
     n_actions = 4
     payoffs = Payoffs(ending=1.0, obstacle=-10.0, otherwise=0.0)
     default_horizon = 20
+    landmarks = ("layout",)
     advance = staticmethod(_advance)
 
     def __init__(self, cells: np.ndarray, avoid: str, slip: float) -> None:

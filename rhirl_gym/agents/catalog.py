@@ -1,0 +1,87 @@
+"""Every agent by name: making one for the command line, and loading one from a file."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import gymnasium as gym
+
+from rhirl_gym import checks
+from rhirl_gym.agents.report import Report
+from rhirl_gym.agents.spaces import AbsentEnv, Spaces
+from rhirl_gym.agents.storage import read_agent
+from rhirl_gym.envs.config import EnvConfig
+
+if TYPE_CHECKING:
+    from rhirl_gym.agents.base import Agent
+
+_CLASSES = {
+    "rhirl": "rhirl:RHIRL",
+    "paper": "paper:PaperRHIRL",
+    "cloning": "cloning:BehaviorCloning",
+}
+"""The class, within this package, of each `kind`. A file can name only these."""
+
+
+class Entry(NamedTuple):
+    kind: str
+    summary: str
+    options: tuple[str, ...] = ()
+    """The keywords that a user may set."""
+    fixed: Mapping[str, Any] = {}
+
+
+_LOOKAHEAD = ("horizon", "features", "max_memory")
+AGENTS = {
+    "rhirl": Entry("rhirl", "receding-horizon IRL, rehearsed", (*_LOOKAHEAD, "rehearse", "hurry")),
+    "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
+    "tree": Entry("cloning", "cloning with a decision tree", ("features",), {"classifier": "tree"}),
+    "logistic": Entry("cloning", "cloning with logistic regression", ("features",), {"classifier": "logistic"}),
+    "mlp": Entry("cloning", "cloning with a tanh network", ("features",), {"classifier": "mlp"}),
+}
+
+
+def make_agent(name: str, env: gym.Env, seed: int = 0, **options: Any) -> "Agent":
+    """An unfitted agent. Options that are None keep their defaults."""
+    entry = AGENTS[checks.one_of("the agent", name, AGENTS)]
+    options = {option: value for option, value in options.items() if value is not None}
+    if unknown := options.keys() - entry.options:
+        raise ValueError(f"{name} has no option {min(unknown)}; it takes {', '.join(entry.options) or 'none'}")
+    return _class(entry.kind)(env, seed=seed, **entry.fixed, **options)
+
+
+def load_agent(
+    path: str | os.PathLike[str],
+    env: gym.Env | None = None,
+    *,
+    model: Any = None,
+    features: Any = None,
+    action_features: Any = None,
+) -> Any:
+    """Open a saved agent of any kind, in the environment that it names unless `env` is given.
+
+    A file holds no code, so a model or features of your own must be given again.
+    """
+    header, arrays = read_agent(path)
+    parts = {"model": model, "features": features, "action_features": action_features}
+    try:
+        spaces = Spaces(**header.spaces)
+        if env is None:
+            config = EnvConfig(**header.env) if header.env else None
+            env = config.make() if config and config.id in gym.registry else AbsentEnv(spaces)
+        agent = _class(header.kind).rebuilt(env, spaces, header.options, header.own_parts, parts)
+        agent._restore(arrays)
+        agent.report = Report(**header.report)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    except (TypeError, KeyError, IndexError) as error:
+        raise ValueError(
+            f"{path} does not hold a whole {header.kind} agent that fits these parts: {error!r}"
+        ) from error
+    return agent
+
+
+def _class(kind: str) -> type["Agent"]:
+    module, name = _CLASSES[checks.one_of("the kind of agent", kind, _CLASSES)].split(":")
+    return getattr(import_module(f"{__package__}.{module}"), name)

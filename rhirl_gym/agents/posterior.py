@@ -1,0 +1,58 @@
+"""The most probable weights given the demonstrations, and how uncertain they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.planning.sweeps import log_softmax
+
+PRECISION = 0.5
+"""Of the Gaussian prior on scaled weights."""
+MAX_ITERATIONS = 300
+_NUDGE = 1e-5
+
+
+class Mode(NamedTuple):
+    weights: np.ndarray
+    log_likelihood: float
+    converged: bool
+
+
+def feature_scales(likelihood: Likelihood, size: int) -> np.ndarray:
+    """How much each feature's lookahead return differs between the actions, over the demonstrated states [P].
+
+    In these units one prior serves every domain. A feature on which no demonstrated choice bears keeps its own unit.
+    """
+    nudges = 1e-9 / likelihood.backup.beta * np.eye(size)  # too small to move the policy off uniform
+    spreads = np.array([likelihood.q_values(nudge).var(axis=1).mean() ** 0.5 / 1e-9 for nudge in nudges])
+    spreads *= likelihood.backup.beta
+    return likelihood.backup.beta * np.where(spreads > 1e-9, spreads, 1.0)
+
+
+def find_mode(
+    likelihood: Likelihood, scales: np.ndarray, start: np.ndarray | None = None, counts: np.ndarray | None = None
+) -> Mode:
+    """Maximise the posterior by L-BFGS, from `start` [P] or zero. `counts` [N] says how much each step counts."""
+    from scipy.optimize import minimize
+
+    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = likelihood(scaled / scales, counts)
+        return PRECISION / 2 * scaled @ scaled - value, PRECISION * scaled - gradient / scales
+
+    scaled = np.zeros(len(scales)) if start is None else start * scales
+    found = minimize(loss, scaled, jac=True, method="L-BFGS-B", options={"maxiter": MAX_ITERATIONS, "ftol": 1e-7})
+    return Mode(found.x / scales, float(PRECISION / 2 * found.x @ found.x - found.fun), bool(found.success))
+
+
+def laplace_spread(likelihood: Likelihood, weights: np.ndarray, scales: np.ndarray, worth: float = 1.0) -> np.ndarray:
+    """A matrix [P, P] that turns standard normal rows into offsets from `weights`, by Laplace's approximation.
+
+    The curvature is the Fisher information, with each step counted `worth` times.
+    """
+    q, beta = likelihood.q_values(weights), likelihood.backup.beta
+    policy = np.exp(log_softmax(q, beta))
+    slopes = np.array([likelihood.q_values(weights + nudge) - q for nudge in np.diag(_NUDGE / scales)]) * beta / _NUDGE
+    slopes = ((slopes - (slopes * policy).sum(axis=2, keepdims=True)) * policy**0.5).reshape(len(scales), -1)
+    precision = worth * slopes @ slopes.T + PRECISION * np.eye(len(scales))
+    return np.linalg.inv(np.linalg.cholesky(precision)) / scales

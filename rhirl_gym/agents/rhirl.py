@@ -1,0 +1,159 @@
+"""Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rhirl_gym import checks
+from rhirl_gym.agents import posterior, rehearsal
+from rhirl_gym.agents.cleaning import clean
+from rhirl_gym.agents.intent import Intent
+from rhirl_gym.agents.parts import Features
+from rhirl_gym.agents.practice import ModelPractice
+from rhirl_gym.agents.report import Report
+from rhirl_gym.agents.reward_learner import RewardLearner
+from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.envs.config import step_limit
+from rhirl_gym.planning.budget import MAX_HORIZON, MAX_MEMORY
+from rhirl_gym.planning.features import ActionFeatures
+from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.planning.model import SAMPLES, Dynamics, Standstill
+from rhirl_gym.planning.planner import Planner
+from rhirl_gym.planning.sweeps import ENDINGS, Backup, log_softmax
+from rhirl_gym.planning.threads import one_blas_thread
+from rhirl_gym.progress import Progress
+
+if TYPE_CHECKING:
+    from rhirl_gym.agents.paper import PaperRHIRL
+
+POOR_MATCH = 0.8
+
+
+class RHIRL(RewardLearner):
+    """Finds the reward under which looking `horizon` steps ahead explains the demonstrations, then rehearses it.
+
+    Args:
+        horizon: Steps of lookahead, from 0 (plain imitation). The model's `default_horizon`, or 2, if None.
+        features: A function from states [N, D] to [N, F], or the name of built-in ones.
+        action_features: A function from states [N, D] and actions [N] to [N, G], for rewards on actions.
+        model: What to look ahead in, if not the environment's own model.
+        rehearse: Refine the reward by trying it from the environment's starts.
+        hurry: Rehearse to finish as fast as possible, instead of in the demonstrator's style.
+        endings: Inside the lookahead, an ending "absorb"s, "stop"s the reward, or lets the episode "continue".
+        beta, gamma: The Boltzmann policy's sharpness, and the discount.
+        samples: Outcomes drawn for each action of a model that can only sample.
+        max_memory: The lookahead's budget, in GB.
+    """
+
+    kind = "rhirl"
+
+    def __init__(
+        self,
+        env: gym.Env,
+        horizon: int | None = None,
+        *,
+        seed: int | None = 0,
+        features: Features = None,
+        action_features: ActionFeatures | None = None,
+        model: Any = None,
+        rehearse: bool = True,
+        hurry: bool = False,
+        endings: str = "absorb",
+        beta: float = 1.0,
+        gamma: float = 1.0,
+        samples: int = SAMPLES,
+        max_memory: float = MAX_MEMORY,
+    ) -> None:
+        super().__init__(env, seed, model, features, action_features, samples)
+        if hurry and not rehearse:
+            raise ValueError("hurry=True is learned in rehearsal, so it needs rehearse=True")
+        horizon = getattr(self.model, "default_horizon", 2) if horizon is None else horizon
+        self.horizon = checks.whole("horizon", horizon, 0, MAX_HORIZON)
+        self.rehearse, self.hurry = bool(rehearse), bool(hurry)
+        self.max_memory = checks.positive("max_memory", max_memory)
+        self.backup = Backup(
+            checks.positive("beta", beta),
+            checks.number("gamma", gamma, 0, 1),
+            checks.one_of("endings", endings, ENDINGS),
+        )
+        self.options |= {name: getattr(self, name) for name in ("horizon", "rehearse", "hurry", "max_memory")}
+        self.options |= self.backup._asdict()
+        self._intent: Intent | None = None
+        self._spread = np.empty((0, 0))
+
+    @staticmethod
+    def paper(env: gym.Env, horizon: int, **options: Any) -> "PaperRHIRL":
+        """The paper's own features and training. `learning_rate=` and `steps=` replace its values."""
+        from rhirl_gym.agents.paper import PaperRHIRL
+
+        return PaperRHIRL(env, horizon, **options)
+
+    def q_values(self, observation: ArrayLike) -> np.ndarray:
+        """Q [A] for one observation, or [N, A] for a batch."""
+        states, single = self._states(observation)
+        q = self.planner.q_values(states, self.weights)
+        return q[0] if single else q
+
+    def _act(self, states: np.ndarray) -> np.ndarray:
+        return self.planner.q_values(states, self.weights).argmax(axis=1)
+
+    def _probabilities(self, states: np.ndarray) -> np.ndarray:
+        return np.exp(log_softmax(self.planner.q_values(states, self.weights), self.backup.beta))
+
+    def _freeze_features(self, states: np.ndarray, standardisation: np.ndarray | None = None) -> None:
+        super()._freeze_features(states, standardisation)
+        dynamics = self.dynamics
+        if self.horizon == 0:
+            actions = getattr(self.model, "action_names", None) or [f"action {i}" for i in range(dynamics.n_actions)]
+            self._family, dynamics = self.family.as_preferences(actions), Dynamics(Standstill(dynamics.n_actions))
+        self.planner = Planner(dynamics, self.family, max(self.horizon, 1), self.backup, self.max_memory)
+
+    def _learn(self, demos: Demos, progress: Progress) -> Report:
+        demos, left_out = clean(demos, step_limit(self.env))
+        states, actions, rng = demos.states, demos.actions, np.random.default_rng(self.seed)
+        self._freeze_features(states)
+        progress("fitting", 0, 1)
+        with one_blas_thread():
+            likelihood = Likelihood(self.planner, states, actions)
+            scales = posterior.feature_scales(likelihood, self._n_weights)
+            mode = posterior.find_mode(likelihood, scales)
+            self.weights = mode.weights
+            self._spread = posterior.laplace_spread(likelihood, mode.weights, scales, min(1, 100 / len(states)))
+        progress("fitting", 1, 1)
+        self._intent = Intent.of(demos, self.base_features, self.dynamics, rng)
+        report = Report(len(demos), len(states), left_out, mode.converged, mode.log_likelihood)
+        if self.rehearse:
+            self._rehearse(report, progress)
+        return report
+
+    def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
+        if self.rehearse if rehearse is None else rehearse:
+            self._rehearse(self.report, progress)
+
+    def _rehearse(self, report: Report, progress: Progress) -> None:
+        if (intent := self._intent) is None:
+            report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
+            return
+        rng = np.random.default_rng(self.seed)
+        practice = ModelPractice(self.env, self.dynamics, rng)
+        max_steps = min(step_limit(self.env) or 1000, 150)
+
+        def trial(candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
+            rollouts = practice.run(self.planner.policies(candidates), len(candidates), n_starts, max_steps)
+            costs, matches = intent.costs(rollouts, self.base_features, self.standardisation[1], self.hurry)
+            return costs.reshape(-1, n_starts).mean(axis=1), matches.reshape(-1, n_starts).mean(axis=1)
+
+        with one_blas_thread():
+            self.weights, report.match = rehearsal.rehearse(trial, self.weights, self._spread, rng, progress)
+
+    def _arrays(self) -> Arrays:
+        return super()._arrays() | {"spread": self._spread} | (vars(self._intent) if self._intent else {})
+
+    def _restore(self, arrays: Arrays) -> None:
+        super()._restore(arrays)
+        self._spread = arrays["spread"]
+        self._intent = Intent(*(arrays[field.name] for field in fields(Intent))) if "ends" in arrays else None

@@ -1,0 +1,131 @@
+"""Checking demonstrations against the environment that is to learn from them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym.demos.episodes import Demos, Episode
+from rhirl_gym.envs.config import EnvConfig, step_limit
+from rhirl_gym.planning.model import Dynamics
+
+TOLERANCE = 1e-4
+"""A step agrees with the model if each variable is within this share of its largest recorded size."""
+STRAY_SHARE = 0.02
+"""Beyond one step, the share that may disagree. float32 rounding flips a collision now and then."""
+
+
+def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
+    """Return the episodes as Demos if they can come from `env`, and raise otherwise."""
+    demos = demos if isinstance(demos, Demos) else Demos(demos)
+    if not demos:
+        raise ValueError(f"{demos.source or 'the demonstrations'}: expected at least one episode, got none")
+    spec, space = env.unwrapped.spec, env.observation_space
+    if demos.env and spec and demos.env.id != spec.id:
+        raise ValueError(f"{demos.place(0, 0)}: recorded in {demos.env.id}, but the environment is {spec.id}")
+    size, n_actions = int(np.prod(space.shape or 1)), env.action_space.n  # type: ignore[attr-defined]
+    for number, episode in enumerate(demos):
+        observations, actions = episode.observations, episode.actions
+        if observations.shape[1] != size:
+            raise ValueError(f"{demos.place(number, 0)}: expected {size} values a state, got {observations.shape[1]}")
+        if actions.max() >= n_actions:
+            step = int(np.argmax(actions >= n_actions))
+            expected = f"expected an action from 0 to {n_actions - 1}"
+            raise ValueError(f"{demos.place(number, step)}: {expected}, got {actions[step]}")
+        if (
+            isinstance(space, gym.spaces.Discrete)
+            and not (known := np.isin(observations - space.start, range(space.n))).all()
+        ):
+            step = int(known.argmin())
+            raise ValueError(f"{demos.place(number, step)}: expected a state in {space}, got {observations[step, 0]:g}")
+    return demos
+
+
+def check_dynamics(demos: Demos, env: gym.Env, dynamics: Dynamics) -> Demos:
+    """Raise if the episodes were recorded in another world. Return them marked as the model says that they ended.
+
+    A model that can only sample cannot tell what is impossible, so it accepts anything.
+    """
+    if dynamics.kind == "sample":
+        return demos
+    try:
+        strays, can_end, can_go_on = _replay(demos, dynamics)
+    except ValueError:
+        _name_the_step(demos, dynamics)
+        raise
+    if len(strays) > 1 + STRAY_SHARE * sum(map(len, demos)):
+        number, step = strays[0]
+        raise ValueError(
+            f"{demos.place(number, step)}: action {demos[number].actions[step]} does not lead to the next recorded "
+            f"state, and {len(strays)} of {sum(map(len, demos))} steps disagree with the model (at most "
+            f"{STRAY_SHARE:.0%} may). Were they recorded with other settings, or are the actions shifted by a step?"
+        )
+    _check_landmarks(demos, env)
+    episodes, limit = list(demos), step_limit(env)
+    claimed = [number for number, episode in enumerate(demos) if episode.terminated and len(episode) != limit]
+    if claimed and not can_end[claimed].any() and not _ends_if_rounded(demos[claimed[0]], dynamics):
+        raise ValueError(
+            f"{demos.place(claimed[0], len(demos[claimed[0]]) - 1)}: the episode is marked as terminated, but this "
+            "environment does not end there. Was it recorded with another goal, or only cut short?"
+        )
+    for number, episode in enumerate(demos):
+        if episode.terminated and not can_end[number] and not _ends_if_rounded(episode, dynamics):
+            episodes[number] = replace(episode, terminated=False)
+        elif not episode.terminated and can_end[number] and not can_go_on[number]:
+            episodes[number] = replace(episode, terminated=True)
+    return Demos(episodes, demos.env, demos.source)
+
+
+def _replay(demos: Demos, dynamics: Dynamics) -> tuple[list[tuple[int, int]], np.ndarray, np.ndarray]:
+    """The (episode, step) of each step that the model cannot make; whether each episode [E] can end, and go on."""
+    states, lengths = demos.states, np.array([len(episode) for episode in demos])
+    lasts = lengths.cumsum() - 1
+    recorded = np.full(states.shape, np.nan)  # a missing last observation agrees with anything
+    for last, episode in zip(lasts, demos, strict=True):
+        first = last + 1 - len(episode)
+        recorded[first : first + len(episode.observations) - 1] = episode.observations[1:]
+    predicted, ended, _ = dynamics.outcomes(states, demos.actions)
+    errors = np.abs(predicted.reshape(len(states), -1, states.shape[1]) - recorded[:, None])
+    possible = ~(errors > np.minimum(TOLERANCE * np.abs(states).max(axis=0) + 1e-6, 0.1)).any(axis=2)
+    ended = ended.reshape(possible.shape)
+    going_on = (possible & ~ended).any(axis=1)
+    stray = np.flatnonzero(~possible.any(axis=1))
+    numbers = lasts.searchsorted(stray)
+    strays = list(zip(numbers.tolist(), (stray - (lasts + 1 - lengths)[numbers]).tolist(), strict=True))
+    return strays, (possible & ended).any(axis=1)[lasts], going_on[lasts]
+
+
+def _ends_if_rounded(episode: Episode, dynamics: Dynamics) -> bool:
+    """Whether the last step ends the episode from a state that float32 cannot tell from the recorded one."""
+    state = episode.states[-1]
+    if dynamics.states is not None or (state == state.round()).all():
+        return False
+    nudged = state * (1 + 1e-6 * np.vstack([np.zeros(len(state)), np.eye(len(state)), -np.eye(len(state))]))
+    return bool(dynamics.outcomes(nudged, episode.actions[-1:].repeat(len(nudged)))[1].any())
+
+
+def _name_the_step(demos: Demos, dynamics: Dynamics) -> None:
+    """Raise the model's own error again, with the place of the first step that causes it."""
+    for number, episode in enumerate(demos):
+        for step in range(len(episode)):
+            try:
+                dynamics.outcomes(episode.states[step : step + 1], episode.actions[step : step + 1])
+            except ValueError as error:
+                raise ValueError(f"{demos.place(number, step)}: {error}") from None
+
+
+def _check_landmarks(demos: Demos, env: gym.Env) -> None:
+    """A moved goal or a repainted map changes what the episodes mean, although every step is still possible."""
+    model = getattr(env.unwrapped, "model", None)
+    if demos.env is None or not (landmarks := getattr(model, "landmarks", ())):
+        return
+    if demos.env.settings == model.settings:  # type: ignore[union-attr]
+        return
+    recorded = EnvConfig.of(demos.env.make())
+    for name in landmarks:
+        if recorded and recorded.settings[name] != model.settings[name]:  # type: ignore[union-attr]
+            raise ValueError(
+                f"{demos.place(0, 0)}: recorded with another {name} than this environment has. "
+                "Fit in the environment of the recording, then transfer the agent"
+            )

@@ -1,0 +1,120 @@
+"""The lookahead graph. It does not depend on the reward, so one graph serves every evaluation."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rhirl_gym.compiled import kernel
+from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.planning.nodes import Nodes
+
+_CERTAIN = np.empty((0, 0, 0))
+
+
+class Graph(NamedTuple):
+    """S nodes in order of their least depth. The first E lie before the horizon, and have children."""
+
+    states: np.ndarray
+    """[S, D]"""
+    tags: np.ndarray
+    """[S] Twice the node's group, plus 1 if the transition into it ended the episode."""
+    children: np.ndarray
+    """[E, A, K] The node that each outcome of each action leads to."""
+    chances: np.ndarray
+    """[E, A, K] The probability of each outcome; empty if all is certain."""
+    reach: np.ndarray
+    """[horizon + 1] How many nodes lie within each depth."""
+    roots: np.ndarray
+    """[N] The node of each state that the graph was grown from."""
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.tags & 1 == 1
+
+    def choices(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every action in every node that has children: states [E * A, D] and actions [E * A]."""
+        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)
+
+
+@kernel
+def _choices(
+    states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the open nodes from `first` to `last` with every action."""
+    rows = (last - first) * n_actions
+    repeated, actions = np.empty((rows, states.shape[1])), np.empty(rows, np.int64)
+    row = 0
+    for node in range(first, last):
+        if past_endings or not tags[node] & 1:
+            for action in range(n_actions):
+                for d in range(states.shape[1]):
+                    repeated[row, d] = states[node, d]
+                actions[row] = action
+                row += 1
+    return repeated[:row], actions[:row]
+
+
+@kernel
+def _child_tags(tags: np.ndarray, first: int, last: int, fan: int, past_endings: bool, ended: np.ndarray) -> np.ndarray:
+    child_tags = np.empty(len(ended), np.int32)
+    row = 0
+    for node in range(first, last):
+        if past_endings or not tags[node] & 1:
+            for _ in range(fan):
+                child_tags[row] = tags[node] & ~1 | ended[row]
+                row += 1
+    return child_tags
+
+
+def expand(
+    dynamics: Dynamics,
+    states: np.ndarray,
+    horizon: int,
+    past_endings: bool = False,
+    groups: np.ndarray | None = None,
+    watch: Callable[[list[int]], None] | None = None,
+) -> Graph:
+    """Look `horizon` steps ahead of states [N, D], with one model call a level.
+
+    Equal states merge, across depths too, but never across `groups` [N]. Before each level `watch` sees the reach
+    so far, and may raise.
+    """
+    n_actions = dynamics.n_actions
+    nodes = Nodes(states.shape[1], len(states) * min(n_actions ** min(horizon, 9) * 3 // 2 + 1, 40) + 256)
+    roots = nodes.add(states, np.zeros(len(states), np.int32) if groups is None else (2 * groups).astype(np.int32))
+    reach, children, chances = [nodes.count], [], []
+    first, n_outcomes = 0, 0
+    for _ in range(horizon):
+        last = nodes.count
+        frontier, actions = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
+        if not len(actions):
+            break
+        if watch is not None:
+            watch(reach)
+        next_states, ended, probability = dynamics.outcomes(frontier, actions)
+        if n_outcomes not in (0, listed := len(ended) // len(actions)):
+            raise ValueError(f"the model must always list as many outcomes, but gave {n_outcomes}, then {listed}")
+        first, n_outcomes, tags = (
+            last,
+            listed,
+            _child_tags(nodes.tags, first, last, n_actions * listed, past_endings, ended),
+        )
+        children.append(nodes.add(next_states, tags))
+        if probability is not None:
+            chances.append(probability)
+        reach.append(nodes.count)
+    reach += [nodes.count] * (horizon + 1 - len(reach))
+    tags = nodes.tags[: nodes.count]
+
+    def by_node(levels: list[np.ndarray]) -> np.ndarray:
+        """Rows [E, A, K]. Those of ended nodes, which were not opened, are zero."""
+        rows = np.concatenate(levels).reshape(-1, n_actions, n_outcomes)
+        if len(rows) == reach[-2]:
+            return rows
+        padded = np.zeros((reach[-2], n_actions, n_outcomes), rows.dtype)
+        padded[tags[: reach[-2]] & 1 == 0] = rows
+        return padded
+
+    edges = by_node(children), by_node(chances) if chances else _CERTAIN
+    return Graph(nodes.states[: nodes.count], tags, *edges, np.array(reach), roots)

@@ -1,0 +1,87 @@
+"""The models that the planner accepts, and the one form into which it turns them.
+
+A model has `n_actions` and one of:
+
+- `step(states [N, D], actions [N]) -> next [N, D], terminated [N]`
+- `outcomes(states, actions) -> next [N, K, D], terminated [N, K], probability [N, K]`
+- `sample(states, actions, rng) -> next [N, D], terminated [N]`
+
+A finite model may list every state in `states` [S, D]; the planner then solves them all at once.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rhirl_gym import checks
+
+SAMPLES = 6
+"""How many outcomes stand for an action of a model that can only sample."""
+
+
+@dataclass(frozen=True)
+class Standstill:
+    """A model in which nothing moves: looking one step into it is looking nowhere, which is horizon 0."""
+
+    n_actions: int
+
+    def step(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return states, np.zeros(len(states), bool)
+
+
+class Dynamics:
+    """Any model, seen as one that lists its outcomes. Sampled outcomes are drawn from `seed`, so they repeat."""
+
+    def __init__(self, model: Any, samples: int = SAMPLES, seed: int = 0) -> None:
+        kinds = [kind for kind in ("outcomes", "step", "sample") if callable(getattr(model, kind, None))]
+        if not kinds or not hasattr(model, "n_actions"):
+            raise ValueError(f"a model needs n_actions and one of step, outcomes or sample; got {model!r}")
+        self.model, self.kind = model, kinds[0]
+        self.n_actions = checks.whole("the model's n_actions", model.n_actions, 1)
+        self.samples, self.seed = checks.whole("samples", samples, 1), seed
+        states = getattr(model, "states", None)
+        self.states = None if states is None else np.ascontiguousarray(states, np.float64).reshape(len(states), -1)
+        self.steps_taken = 0
+
+    def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Next states [N * K, D], terminated [N * K] and probabilities [N, K], which are None if all is certain."""
+        if self.kind == "step":
+            return *self._checked(self.model.step(states, actions), states.shape), None
+        if self.kind == "sample":
+            rng = np.random.default_rng([self.seed, len(states)])
+            drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
+            return *drawn, np.full((len(states), self.samples), 1 / self.samples)
+        *listed, chances = self.model.outcomes(states, actions)
+        chances = np.ascontiguousarray(chances, np.float64)
+        if chances.shape[:-1] != actions.shape or not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+            raise ValueError(f"the model's probabilities must be [{len(states)}, K], each row summing to 1")
+        next_states, ended = self._checked(listed, (*chances.shape, states.shape[1]))
+        if not chances.all():  # padding may hold anything, so a possible outcome stands in for it
+            possible = np.where(chances > 0, np.arange(chances.shape[1]), chances.argmax(axis=1)[:, None])
+            rows = np.arange(len(states))[:, None]
+            next_states, ended = next_states[rows, possible], ended[rows, possible]
+        return next_states.reshape(-1, states.shape[1]), ended.ravel(), chances
+
+    def step(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Draw one outcome of each action: next states [N, D] and terminated [N]."""
+        if self.kind == "sample":
+            return self._checked(self.model.sample(states, actions, rng), states.shape)
+        next_states, ended, chances = self.outcomes(states, actions)
+        if chances is None:
+            return next_states, ended
+        passed = (chances.cumsum(axis=1)[:, :-1] <= rng.random((len(states), 1))).sum(axis=1)
+        drawn = np.arange(len(states)) * chances.shape[1] + passed
+        return next_states[drawn], ended[drawn]
+
+    def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise ValueError(f"the model's {self.kind} must return next states and terminated")
+        next_states, ended = np.ascontiguousarray(result[0], np.float64), np.ascontiguousarray(result[1], np.bool_)
+        if next_states.shape != shape or ended.shape != shape[:-1]:
+            raise ValueError(
+                f"the model's {self.kind} must return next states {list(shape)} and terminated {list(shape[:-1])}, "
+                f"got {list(next_states.shape)} and {list(ended.shape)}"
+            )
+        self.steps_taken += shape[0]
+        return next_states, ended

@@ -1,0 +1,98 @@
+"""The receding-horizon controller: Q-values and greedy actions for batches of states."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from rhirl_gym.planning.budget import MAX_MEMORY, Budget
+from rhirl_gym.planning.graph import Graph, expand
+from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.planning.nodes import Nodes
+from rhirl_gym.planning.rewards import Pricing, RewardFamily
+from rhirl_gym.planning.sweeps import Backup
+from rhirl_gym.planning.threads import in_threads
+
+Policies = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Several policies at once: states [N, D] and the policy that each follows [N] give actions [N]."""
+
+CHUNK_NODES = 32_768
+"""Batches are cut so that each one's lookahead has about this many nodes before merging."""
+
+
+class Planner:
+    """Looks `horizon` steps (at least 1) into a model, under any weights of one family of rewards."""
+
+    def __init__(
+        self, dynamics: Dynamics, reward: RewardFamily, horizon: int, backup: Backup, max_memory: float = MAX_MEMORY
+    ) -> None:
+        self.dynamics, self.reward, self.horizon, self.backup = dynamics, reward, horizon, backup
+        self.max_memory = max_memory
+        fan = dynamics.n_actions * (1 if dynamics.kind == "step" else dynamics.samples)
+        self._tree_size = fan ** min(horizon, 64)
+        self._solved = b"", np.empty(0)
+
+    def chunks(self, count: int, nodes: int = CHUNK_NODES, least: int = 1) -> list[slice]:
+        """Cut `count` states into batches of about `nodes` nodes. A finite model's graph is small, so it gets one."""
+        size = count if self.dynamics.states is not None else max(least, nodes // self._tree_size)
+        return [slice(first, first + size) for first in range(0, count, size)]
+
+    def look_ahead(
+        self, states: np.ndarray, groups: np.ndarray | None = None, copies: float = 1.0
+    ) -> tuple[Graph, Pricing]:
+        """The graph from states [N, D], with its features. `copies` of it must fit the budget together."""
+        past_endings = self.backup.endings == "continue"
+        if len(states) * self._tree_size * copies <= 4 * CHUNK_NODES:
+            graph = expand(self.dynamics, states, self.horizon, past_endings, groups)
+        else:
+            listed, n_actions = self.dynamics.states, self.dynamics.n_actions
+            node_bytes = 8 * (states.shape[1] + len(self.reward.names) + 8)
+            n_states = None if listed is None else len(listed)
+            budget = Budget(self.max_memory, self.horizon, node_bytes, 8 * n_actions, copies, n_states)
+            graph = expand(self.dynamics, states, self.horizon, past_endings, groups, budget)
+            budget.check(graph.reach.tolist())
+        return graph, self.reward.on(graph)
+
+    def q_values(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Q [N, A] of states [N, D] under weights [P]. A finite model is solved once, and then only looked up."""
+        if self.dynamics.states is None:
+            return self.search(states, weights[None])
+        key, table = self._solved
+        if key != weights.tobytes():
+            _, table = self._solved = weights.tobytes(), self._solve(weights)
+        return table[self._numbers(states)]
+
+    def search(self, states: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+        """Q [N, A] from a fresh lookahead, each state under the row of weights [C, P] that `groups` [N] names."""
+        if len(states) > 1 and len(chunks := self.chunks(len(states))) > 1:
+            parts = [(states[chunk], weights, None if groups is None else groups[chunk]) for chunk in chunks]
+            return np.concatenate([self.search(*part) for part in parts])
+        graph, pricing = self.look_ahead(states, groups)
+        return self.backup.q_values(graph, pricing.rewards(weights))
+
+    def policies(self, weights: np.ndarray) -> Policies:
+        """The greedy policy of each row of weights [C, P]."""
+        if self.dynamics.states is None:
+            return lambda states, groups: self.search(states, weights, groups).argmax(axis=1)
+        work = self._everywhere[0].reach.sum()
+        tables = np.array(in_threads(lambda row: self._solve(row).argmax(axis=1).astype(np.int32), weights, work))
+        return lambda states, groups: tables[groups, self._numbers(states)].astype(np.int64)
+
+    @cached_property
+    def _everywhere(self) -> tuple[Graph, Pricing, Nodes]:
+        """The lookahead from every state of a finite model, and an index of those states."""
+        states = self.dynamics.states
+        assert states is not None
+        index = Nodes(states.shape[1], len(states))
+        index.add(states, np.zeros(len(states), np.int32))
+        return *self.look_ahead(index.states[: index.count]), index
+
+    def _solve(self, weights: np.ndarray) -> np.ndarray:
+        graph, pricing, _ = self._everywhere
+        return self.backup.q_values(graph, pricing.rewards(weights[None]))
+
+    def _numbers(self, states: np.ndarray) -> np.ndarray:
+        numbers = self._everywhere[2].find(states)
+        if numbers.min() < 0:
+            raise ValueError(f"{states[numbers.argmin()].tolist()} is not one of the model's states")
+        return numbers

@@ -1,0 +1,174 @@
+"""Soft backups over a lookahead graph (Algorithm 1 of MacGlashan and Littman), and their reverse-mode derivative.
+
+With j steps left, the worth of arriving at a node is W_j = r + gamma V_j, where V_0 = 0 and
+
+    Q_j(a) = r(a) + E[W_{j-1}(child)],   pi = softmax(beta Q_j),   V_j = sum_a pi_a Q_j(a).
+
+A node that ended the episode has V_j = W_{j-1} if endings absorb, and V_j = 0 if they stop.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rhirl_gym.compiled import kernel
+from rhirl_gym.planning.graph import Graph
+
+ENDINGS = ("absorb", "stop", "continue")
+_ABSORB, _STOP, _CONTINUE = range(3)
+_NEGLIGIBLE = -45.0  # exp() of less than this is lost when added to 1
+NO_ROWS = np.empty((0, 0))
+
+
+class Rewards(NamedTuple):
+    """Rewards on a graph, or derivatives with respect to them."""
+
+    arrivals: np.ndarray
+    """[S] For arriving at each node."""
+    actions: np.ndarray = NO_ROWS
+    """[E, A] For taking each action; empty if there are none."""
+
+
+class Backup(NamedTuple):
+    """How values are backed up. An infinite `beta` takes the maximum, which is value iteration."""
+
+    beta: float
+    gamma: float
+    endings: str
+
+    def q_values(self, graph: Graph, rewards: Rewards) -> np.ndarray:
+        """Q [N, A] at the graph's roots."""
+        return self._forward(graph, rewards, NO_ROWS)
+
+    def differentiate(self, graph: Graph, rewards: Rewards) -> tuple[np.ndarray, Callable[[np.ndarray], Rewards]]:
+        """Q [N, A], and a function that turns a derivative for each Q [N, A] into one for each reward."""
+        slopes = np.empty((graph.reach[1:-1].sum(), graph.children.shape[1]))
+
+        def pull_back(d_q: np.ndarray) -> Rewards:
+            d_rewards = Rewards(np.zeros(rewards.arrivals.shape), np.zeros(rewards.actions.shape))
+            _reverse(*graph[1:], self.gamma, ENDINGS.index(self.endings), slopes, d_q, *d_rewards)
+            return d_rewards
+
+        return self._forward(graph, rewards, slopes), pull_back
+
+    def _forward(self, graph: Graph, rewards: Rewards, slopes: np.ndarray) -> np.ndarray:
+        return _forward(*graph[1:], self.beta, self.gamma, ENDINGS.index(self.endings), *rewards, slopes)
+
+
+@kernel
+def _forward(
+    tags: np.ndarray,
+    children: np.ndarray,
+    chances: np.ndarray,
+    reach: np.ndarray,
+    roots: np.ndarray,
+    beta: float,
+    gamma: float,
+    endings: int,
+    arrival_rewards: np.ndarray,
+    action_rewards: np.ndarray,
+    slopes: np.ndarray,
+) -> np.ndarray:
+    """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
+    n_actions, n_outcomes = children.shape[1:]
+    certain, pay_actions, record = len(chances) == 0, len(action_rewards) > 0, len(slopes) > 0
+    worth, buffers = arrival_rewards, np.empty((2, len(children)))
+    q, odds, root_q = np.empty(n_actions), np.empty(n_actions), np.empty((len(roots), n_actions))
+    row = 0
+    for depth in range(len(reach) - 2, -1, -1):
+        backed_up = buffers[depth % 2]
+        for i in range(reach[depth] if depth else len(roots)):
+            node = i if depth else roots[i]
+            if tags[node] & 1 and endings != _CONTINUE:
+                backed_up[node] = arrival_rewards[node] + (gamma * worth[node] if endings == _ABSORB else 0.0)
+                continue
+            best = -np.inf
+            for a in range(n_actions):
+                value = action_rewards[node, a] if pay_actions else 0.0
+                if certain:
+                    value += worth[np.uint32(children[node, a, 0])]
+                else:
+                    for k in range(n_outcomes):
+                        value += chances[node, a, k] * worth[np.uint32(children[node, a, k])]
+                q[a], best = value, max(best, value)
+            if not depth:
+                for a in range(n_actions):
+                    root_q[i, a] = q[a]
+                continue
+            total = shortfall = 0.0
+            for a in range(n_actions):
+                q[a] -= best
+                odds[a] = 1.0 if q[a] == 0 else math.exp(beta * q[a]) if beta * q[a] > _NEGLIGIBLE else 0.0
+                total += odds[a]
+                shortfall += odds[a] * q[a]
+            share = 1 / total
+            backed_up[node] = arrival_rewards[node] + gamma * (best + shortfall * share)
+            if record:
+                for a in range(n_actions):
+                    slopes[row + node, a] = odds[a] * share * (1 + beta * (q[a] - shortfall * share))
+        row += reach[depth]
+        worth = backed_up
+    return root_q
+
+
+@kernel
+def _reverse(
+    tags: np.ndarray,
+    children: np.ndarray,
+    chances: np.ndarray,
+    reach: np.ndarray,
+    roots: np.ndarray,
+    gamma: float,
+    endings: int,
+    slopes: np.ndarray,
+    d_root_q: np.ndarray,
+    d_arrivals: np.ndarray,
+    d_actions: np.ndarray,
+) -> None:
+    """Retrace `_forward` from the roots to the horizon, adding to `d_arrivals` [S] and `d_actions` [E, A]."""
+    n_actions, n_outcomes = children.shape[1:]
+    certain, pay_actions = len(chances) == 0, len(d_actions) > 0
+    d_worth, d_deeper = np.empty(len(tags)), np.empty(len(tags))
+    row = len(slopes)
+    for depth in range(len(reach) - 1):
+        d_deeper[: reach[depth + 1]] = 0
+        row -= reach[depth] if depth else 0
+        for i in range(reach[depth] if depth else len(roots)):
+            node = i if depth else roots[i]
+            d_value = gamma * d_worth[node] if depth else 1.0
+            if d_value == 0:
+                continue
+            if tags[node] & 1 and endings != _CONTINUE:
+                d_deeper[node] += d_value if endings == _ABSORB else 0.0
+                continue
+            for a in range(n_actions):
+                d_q = d_value * slopes[row + node, a] if depth else d_root_q[i, a]
+                if pay_actions:
+                    d_actions[node, a] += d_q
+                if certain:
+                    d_deeper[np.uint32(children[node, a, 0])] += d_q
+                else:
+                    for k in range(n_outcomes):
+                        d_deeper[np.uint32(children[node, a, k])] += chances[node, a, k] * d_q
+        for node in range(reach[depth + 1]):
+            d_arrivals[node] += d_deeper[node]
+        d_worth, d_deeper = d_deeper, d_worth
+
+
+@kernel
+def log_softmax(q: np.ndarray, beta: float) -> np.ndarray:
+    """The Boltzmann policy's log-probabilities [N, A] for Q [N, A]."""
+    logs = np.empty(q.shape)
+    for n in range(len(q)):
+        best, total = -np.inf, 0.0
+        for a in range(q.shape[1]):
+            best = max(best, q[n, a])
+        for a in range(q.shape[1]):
+            logs[n, a] = beta * (q[n, a] - best)
+            total += math.exp(logs[n, a])
+        log_total = math.log(total)
+        for a in range(q.shape[1]):
+            logs[n, a] -= log_total
+    return logs

@@ -1,0 +1,31 @@
+"""Spreading kernels over the cores. Results come back in order, so they never depend on the number of threads."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+import numba
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORTHWHILE = 100_000
+"""The number of nodes in an item below which a thread costs more than it saves."""
+
+
+def in_threads(function: Callable[[Item], Result], items: Collection[Item], nodes_each: float) -> list[Result]:
+    """Map `function` over `items`, on as many threads as the NUMBA_NUM_THREADS variable allows: every core if unset."""
+    threads = min(len(items), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if threads < 2 or nodes_each < WORTHWHILE:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """On matrices as small as ours, BLAS's other threads only spin, and make sums depend on their number."""
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be limited)
+
+    return threadpool_limits(1, "blas")
