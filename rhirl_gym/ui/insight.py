@@ -11,8 +11,8 @@ from rhirl_gym.demos.actors import Actor
 from rhirl_gym.envs.config import altering_wrapper
 from rhirl_gym.envs.domain import Domain
 
-HEAT = "viridis"
-"""The colour map: its lightness rises steadily, so it reads in grey and under colour blindness."""
+_BLUES = np.array([(10, 8, 28), (32, 32, 92), (36, 72, 140), (46, 120, 176), (104, 184, 208)])
+"""The window's colour scale. Its lightness rises steadily, and an orange trail stands out from all of it."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,9 @@ class RewardMap:
 
 
 def heat_colours(shares: np.ndarray) -> np.ndarray:
-    """The window's colours [..., 3] for shares from 0 to 1, dimmed so that the flight stands out."""
-    from matplotlib import colormaps
-
-    return (colormaps[HEAT](shares)[..., :3] * 205).astype(np.uint8)
+    """The window's colours [..., 3] for shares from 0 to 1."""
+    stops = np.linspace(0, 1, len(_BLUES))
+    return np.stack([np.interp(shares, stops, channel) for channel in _BLUES.T], axis=-1).astype(np.uint8)
 
 
 def domain_of(env: gym.Env) -> Domain | None:
@@ -54,8 +53,8 @@ def domain_of(env: gym.Env) -> Domain | None:
 
 
 def reward_map(agent: Any, env: gym.Env) -> RewardMap | None:
-    """None if the agent has no reward of states, or the environment no plane to draw it on."""
-    if (domain := domain_of(env)) is None or not hasattr(agent, "reward"):
+    """None if the agent has no reward of states (clones, and horizon 0), or the environment no plane to draw it on."""
+    if (domain := domain_of(env)) is None or not hasattr(agent, "reward") or getattr(agent, "horizon", 1) == 0:
         return None
     return RewardMap.of(agent.reward, domain, "learned reward")
 

@@ -46,7 +46,7 @@ def test_each_frame_is_a_fresh_array_and_leaves_no_trace(env_id):
     env.reset(seed=0)
     first = env.render()
     assert first.dtype == np.uint8 and first.shape[2] == 3 and first.flags.writeable
-    env.step(0)
+    env.step(min(3, env.action_space.n - 1))
     assert not np.array_equal(env.render(), first)
     env.reset(seed=0)
     assert np.array_equal(env.render(), first)

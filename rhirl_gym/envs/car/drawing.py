@@ -29,7 +29,7 @@ class CarScene(Scene):
     pace = 20
 
     def landmarks(self) -> list[Landmark]:
-        return [Landmark((GOAL, GOAL + 0.045, -MAX_SPEED, MAX_SPEED), YELLOW, "goal", goal=True)]
+        return [Landmark((GOAL, GOAL + 0.045, -MAX_SPEED, MAX_SPEED), GREY, "goal", goal=True)]
 
     def probes(self) -> np.ndarray:
         return self.lattice(170, 100)
@@ -40,6 +40,8 @@ class CarScene(Scene):
         canvas.box(self.extent, SLATE, width=1)
         for mark in self.landmarks():
             canvas.box(mark.box, mark.colour)
+            for row, letter in enumerate(mark.label.upper()):
+                canvas.text((np.mean(mark.box[:2]), 0.015 - 0.01 * row), letter, NIGHT, 20)
         for v, label in (-0.06, "-0.06"), (0, "velocity"), (0.06, "+0.06"):
             canvas.text((BACK_WALL - 0.02, v), label, GREY, 18, "midright")
 

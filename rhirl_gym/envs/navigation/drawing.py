@@ -61,7 +61,7 @@ class GridScene(Scene):
                 canvas.box(mark.box, mark.colour, width=1)
             ink = NIGHT if colours[x, y] @ (0.3, 0.59, 0.11) > 100 else WHITE
             if mark.goal:
-                canvas.discs((x, y), 0.56 * self._cell, mark.colour, rim=NIGHT)
+                canvas.discs((x, y), 0.56 * self._cell, mark.colour, rim=NIGHT if heat is None else WHITE)
                 ink = WHITE
             canvas.text((x, y - 0.04), mark.label, ink, int(self._cell))
 

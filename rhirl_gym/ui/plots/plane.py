@@ -1,4 +1,4 @@
-"""The layers of a picture of a domain: a heat map, its landmarks, and paths. Each draws on the axes that it is given."""
+"""The layers of a picture of a domain, each drawn on the axes that it is given: a heat map, landmarks, paths."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +11,10 @@ from matplotlib.patches import Rectangle
 
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.scene import NIGHT, WHITE
-from rhirl_gym.ui.insight import HEAT, RewardMap
+from rhirl_gym.ui.insight import RewardMap
 from rhirl_gym.ui.plots.style import plain
+
+_PATHS = 4
 
 
 def draw_heat(ax: Axes, domain: Domain, heat: RewardMap) -> None:
@@ -20,7 +22,7 @@ def draw_heat(ax: Axes, domain: Domain, heat: RewardMap) -> None:
     (left, right, bottom, top), (low, high) = domain.scene().extent, heat.limits
     image = ax.imshow(
         heat.values.T,
-        HEAT,
+        "viridis",
         vmin=low,
         vmax=high,
         origin="lower",
@@ -44,8 +46,10 @@ def draw_domain(ax: Axes, domain: Domain) -> None:
     for mark in scene.landmarks():
         left, right, bottom, top = mark.box
         filled = not outlined or mark.goal
-        look = {"facecolor": mark.colour, "edgecolor": NIGHT} if filled else {"fill": False, "edgecolor": WHITE}
-        ax.add_artist(Rectangle((left, bottom), right - left, top - bottom, linewidth=0.4, in_layout=False, **look))
+        layer = _PATHS + 1 if scene.tiled and mark.goal else 1  # or the paths that end there would hide it
+        box = Rectangle((left, bottom), right - left, top - bottom, linewidth=0.4, in_layout=False, zorder=layer)
+        box.set(fill=filled, facecolor=mark.colour, edgecolor=NIGHT if filled else WHITE)
+        ax.add_artist(box)
         dark = not filled or np.dot(to_rgb(mark.colour), (0.3, 0.59, 0.11)) < 0.4
         ax.text(
             (left + right) / 2,
@@ -58,23 +62,26 @@ def draw_domain(ax: Axes, domain: Domain) -> None:
             va="center_baseline" if scene.to_scale else "center",
             path_effects=[] if filled else [patheffects.withStroke(linewidth=1, foreground=NIGHT)],
             in_layout=False,
+            zorder=layer,
         )
 
 
-def draw_paths(ax: Axes, paths: Iterable[np.ndarray], label: str, colour: str, dashes: Any = "-") -> None:
+def draw_paths(
+    ax: Axes, paths: Iterable[np.ndarray], label: str, colour: str, dashes: Any = "-", width: float = 1.6
+) -> None:
     """Paths [T, D] as one series, with a dot on each start. The edge keeps them visible on any background."""
-    edge = [patheffects.withStroke(linewidth=3.2, foreground=WHITE if colour == NIGHT else NIGHT)]
+    edge = [patheffects.withStroke(linewidth=width + 1.2, foreground=WHITE if colour == NIGHT else NIGHT)]
     for number, path in enumerate(paths):
         ax.plot(
             *path[:, :2].T,
             color=colour,
             linestyle=dashes,
-            linewidth=1.8,
+            linewidth=width,
             marker="o",
-            markersize=5,
+            markersize=3 + width,
             markevery=[0],
             path_effects=edge,
             label=None if number else plain(label),
             clip_on=False,
-            zorder=4,
+            zorder=_PATHS,
         )

@@ -11,16 +11,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from rhirl_gym import checks
 from rhirl_gym.demos.collecting import collect
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
 from rhirl_gym.demos.formats.origin import Origin
-from rhirl_gym.envs.scene import BLUE, ORANGE, PURPLE, RED, SKY, WHITE
+from rhirl_gym.envs.scene import BLUE, ORANGE, PURPLE, RED, SKY, SLATE, WHITE
 from rhirl_gym.ui.insight import domain_of, reward_map
 from rhirl_gym.ui.plots.plane import draw_domain, draw_heat, draw_paths
 from rhirl_gym.ui.plots.style import DASHES, plain, tidy
 
 MOST_WEIGHTS = 40
+_FRESH = 2**32
+"""Added to the seed, so that the paths do not begin where demonstrations with that seed did."""
 
 
 def plot_reward(
@@ -49,6 +52,7 @@ def plot_reward(
     for number, episode in enumerate(demos or ()):
         origin.check(number, episode)
     fliers = {label: agent, **(others or {})} if episodes or starts is not None else {}
+    seed = checks.whole("seed", seed) + _FRESH
     flights = {name: collect(flier, env, episodes, seed, starts=starts) for name, flier in fliers.items()}
     heat = reward_map(agent, env)
 
@@ -57,7 +61,7 @@ def plot_reward(
         draw_heat(ax, domain, heat)
     draw_domain(ax, domain)
     ax.set_title("Learned reward" if heat else "Paths only: this agent has no reward of states")
-    draw_paths(ax, (episode.observations for episode in demos or ()), "demonstrations", WHITE)
+    draw_paths(ax, (episode.observations for episode in demos or ()), "demonstrations", WHITE, width=3)
     for (name, flown), colour, dashes in zip(flights.items(), cycle((ORANGE, SKY, PURPLE, RED, BLUE)), cycle(DASHES)):
         draw_paths(ax, (episode.observations for episode in flown), name, colour, dashes)
     if ax.lines:
@@ -72,7 +76,7 @@ def plot_weights(agent: Any, *, ax: Axes | None = None) -> Axes:
     weights = np.asarray(agent.weights)
     shown = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
     ax = ax or _new_axes((6, 1.2 + 0.22 * len(shown)))
-    ax.barh(range(len(shown)), weights[shown], color=np.where(weights[shown] > 0, BLUE, ORANGE))
+    ax.barh(range(len(shown)), weights[shown], color=SLATE)
     ax.set_yticks(range(len(shown)), [plain(agent.feature_names[index]) for index in shown], fontsize=9)
     ax.axvline(0, color="0.2", linewidth=0.8)
     title = "Weights" if len(shown) == len(weights) else f"The {len(shown)} largest of {len(weights)} weights"
