@@ -4,12 +4,15 @@ import sys
 
 import typer
 
+from rhirl_gym.ui.commands.record import record
+
 app = typer.Typer(
     help="Learn from a handful of demonstrations.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(record)
 
 
 def main() -> None:
