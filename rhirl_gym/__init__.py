@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 from rhirl_gym.envs import register_environments
 
 if TYPE_CHECKING:
+    from rhirl_gym.agents.apprenticeship.agent import Apprenticeship as Apprenticeship
+    from rhirl_gym.agents.apprenticeship.reinforcement import SB3Solver as SB3Solver
     from rhirl_gym.agents.catalog import load_agent as load_agent
     from rhirl_gym.agents.cloning import BehaviorCloning as BehaviorCloning
+    from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.demos.collecting import collect as collect
     from rhirl_gym.demos.episodes import Demos as Demos
@@ -36,10 +39,13 @@ _HOMES = {
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",
     "RHIRL": "agents.rhirl",
+    "Apprenticeship": "agents.apprenticeship.agent",
+    "SB3Solver": "agents.apprenticeship.reinforcement",
     "BehaviorCloning": "agents.cloning",
     "load_agent": "agents.catalog",
     "scripted_demos": "demos.scripted",
     "random_layout": "envs.navigation.maps",
+    "PoorFitWarning": "agents.report",
     "Demos": "demos.episodes",
     "Episode": "demos.episodes",
     "load_demos": "demos.formats",

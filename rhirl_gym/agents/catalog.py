@@ -20,6 +20,7 @@ _CLASSES = {
     "rhirl": "rhirl:RHIRL",
     "paper": "paper:PaperRHIRL",
     "cloning": "cloning:BehaviorCloning",
+    "apprenticeship": "apprenticeship.agent:Apprenticeship",
 }
 """The class, within this package, of each `kind`. A file can name only these."""
 
@@ -33,9 +34,12 @@ class Entry(NamedTuple):
 
 
 _LOOKAHEAD = ("horizon", "features", "max_memory")
+_MATCHING = ("features", "max_memory", "solver", "iterations")
 AGENTS = {
     "rhirl": Entry("rhirl", "receding-horizon IRL, rehearsed", (*_LOOKAHEAD, "rehearse", "hurry")),
     "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
+    "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", _MATCHING),
+    "max-margin": Entry("apprenticeship", "max-margin apprenticeship learning", _MATCHING, {"method": "max_margin"}),
     "tree": Entry("cloning", "cloning with a decision tree", ("features",), {"classifier": "tree"}),
     "logistic": Entry("cloning", "cloning with logistic regression", ("features",), {"classifier": "logistic"}),
     "mlp": Entry("cloning", "cloning with a tanh network", ("features",), {"classifier": "mlp"}),
@@ -58,13 +62,14 @@ def load_agent(
     model: Any = None,
     features: Any = None,
     action_features: Any = None,
+    solver: Any = None,
 ) -> Any:
     """Open a saved agent of any kind, in the environment that it names unless `env` is given.
 
     A file holds no code, so a model or features of your own must be given again.
     """
     header, arrays = read_agent(path)
-    parts = {"model": model, "features": features, "action_features": action_features}
+    parts = {"model": model, "features": features, "action_features": action_features, "solver": solver}
     try:
         spaces = Spaces(**header.spaces)
         if env is None:

@@ -1,0 +1,281 @@
+"""The apprentice: it runs the outer loop, and then picks the policy to act by."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym import checks
+from rhirl_gym.agents.apprenticeship.expectations import Expectations, Steps
+from rhirl_gym.agents.apprenticeship.matching import METHODS, match
+from rhirl_gym.agents.apprenticeship.mixture import Mixture
+from rhirl_gym.agents.apprenticeship.reinforcement import KEYWORDS, SB3Solver
+from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task, value_iteration
+from rhirl_gym.agents.cleaning import clean
+from rhirl_gym.agents.parts import Features
+from rhirl_gym.agents.practice import ModelPractice, RealPractice
+from rhirl_gym.agents.report import Report
+from rhirl_gym.agents.reward_learner import RewardLearner
+from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.playing import OWN_STEP_LIMIT
+from rhirl_gym.envs.config import step_limit
+from rhirl_gym.planning.budget import MAX_MEMORY
+from rhirl_gym.planning.features import ActionFeatures
+from rhirl_gym.planning.meshes import outline
+from rhirl_gym.planning.model import SAMPLES
+from rhirl_gym.planning.threads import one_blas_thread
+from rhirl_gym.progress import Progress
+
+TRIAL_STARTS, REAL_TRIAL_STARTS = 200, 20
+GOOD_MATCH, POOR_MATCH = 0.99, 0.8
+
+
+@dataclass(frozen=True)
+class History:
+    """The J policies that a fit found. The first acts at random."""
+
+    weights: np.ndarray
+    """[J, P] The reward that each was solved for; zero for the first."""
+    expectations: np.ndarray
+    """[J, P] Their feature expectations."""
+    expert: np.ndarray
+    """[P] The demonstrator's."""
+    scales: np.ndarray
+    """[P] The unit of each feature, in which distances and margins are measured."""
+    margins: np.ndarray
+    """[J] The mixture's distance from the demonstrator once each had joined it."""
+    mixture: np.ndarray
+    """[J] The share of each in the final mixture."""
+
+    def __post_init__(self) -> None:
+        count, size = len(self.margins), len(self.expert)
+        shapes = [(count, size)] * 2 + [(size,)] * 2 + [(count,)] * 2
+        if count < 2 or [array.shape for array in vars(self).values()] != shapes:
+            raise ValueError("the arrays of its policies do not fit together")
+
+    @property
+    def distances(self) -> np.ndarray:
+        """[J] Each policy's own distance from the demonstrator."""
+        return np.linalg.norm((self.expectations - self.expert) / self.scales, axis=1)
+
+
+class Apprenticeship(RewardLearner):
+    """Solves a series of rewards, until a mixture of their policies has the demonstrator's feature expectations.
+
+    It acts by the nearest of those policies that also turns out as the demonstrations did from fresh starts.
+
+    Args:
+        method: How the next reward is chosen: "projection" or "max_margin".
+        solver: "value_iteration"; "ppo", "dqn" or "a2c"; an `SB3Solver`; or any function (task, weights) -> policy.
+        features, action_features, model, samples, explore_steps: As for `RHIRL`.
+        gamma: The discount.
+        epsilon, iterations: It stops at this margin, or after solving this many rewards.
+        lattice_size: The most points on which value iteration solves a continuous model.
+        max_memory: Value iteration's budget, in GB.
+    """
+
+    kind = "apprenticeship"
+
+    def __init__(
+        self,
+        env: gym.Env,
+        method: str = "projection",
+        *,
+        seed: int | None = 0,
+        solver: str | Solver = "value_iteration",
+        features: Features = None,
+        action_features: ActionFeatures | None = None,
+        model: Any = None,
+        gamma: float = 0.99,
+        epsilon: float = 0.005,
+        iterations: int = 30,
+        lattice_size: int = 60_000,
+        samples: int = SAMPLES,
+        explore_steps: int | None = None,
+        max_memory: float = MAX_MEMORY,
+    ) -> None:
+        super().__init__(env, seed, model, features, action_features, samples, explore_steps)
+        self.method = checks.one_of("method", method, METHODS)
+        self.gamma = checks.number("gamma", gamma, 0, 0.9999)
+        self.epsilon = checks.number("epsilon", epsilon, 0)
+        self.iterations = checks.whole("iterations", iterations, 1, 10_000)
+        self.lattice_size = checks.whole("lattice_size", lattice_size, 2, 10**7)
+        self.max_memory = checks.positive("max_memory", max_memory)
+        for name in ("method", "gamma", "epsilon", "iterations", "lattice_size", "max_memory"):
+            self.options[name] = getattr(self, name)
+        self.solver: Solver
+        if isinstance(solver, type):
+            raise ValueError(f"expected a solver, got the class {solver.__name__}; try rg.SB3Solver({solver.__name__})")
+        if callable(solver):
+            self.solver = self.own_parts["solver"] = solver
+        else:
+            self.options["solver"] = checks.one_of("solver, if not a function,", solver, ["value_iteration", *KEYWORDS])
+            self.solver = SB3Solver(solver) if solver in KEYWORDS else value_iteration
+        self._history: History | None = None
+        self._task: Task | None = None
+        self._ends = np.empty(0, bool)  # of each whole demonstration
+        self._solved: dict[bytes, Policy] = {}
+
+    @property
+    def history(self) -> History:
+        if self._history is None:
+            raise ValueError("this Apprenticeship has not learned yet; call fit(demos) first")
+        return self._history
+
+    @property
+    def margins(self) -> np.ndarray:
+        """[J] The mixture's distance from the demonstrator, first at random and then after each iteration."""
+        return self.history.margins
+
+    @property
+    def mixture(self) -> np.ndarray:
+        """[J] The share of each policy in the final mixture."""
+        return self.history.mixture
+
+    @property
+    def chosen(self) -> int | None:
+        """The number of the policy that it acts by; None if you have set `weights` of your own."""
+        same = (self.history.weights[1:] == self.weights).all(axis=1)
+        return int(same.argmax()) + 1 if same.any() else None
+
+    def mixed(self) -> Mixture:
+        """The mixture, which the paper's guarantee is about, as an object with `predict`."""
+        return Mixture(self._numbered, self.mixture, self.spaces, self.seed)
+
+    def policy(self, number: int) -> Mixture:
+        """One of the policies found, as an object with `predict`."""
+        numbers = np.arange(len(self.mixture))
+        shares = numbers == checks.whole("the policy's number", number, 0, numbers[-1])
+        return Mixture(self._numbered, shares.astype(float), self.spaces, self.seed)
+
+    def _act(self, states: np.ndarray) -> np.ndarray:
+        return self._best_for(self.weights)(states)
+
+    def _probabilities(self, states: np.ndarray) -> np.ndarray:
+        return np.eye(self.spaces.n_actions)[self._act(states)]
+
+    def _numbered(self, number: int) -> Policy:
+        return self._best_for(self.history.weights[number]) if number else self._at_random(self._rng)
+
+    def _at_random(self, rng: np.random.Generator) -> Policy:
+        return lambda states: rng.integers(self.spaces.n_actions, size=len(states))
+
+    def _best_for(self, weights: np.ndarray) -> Policy:
+        if (key := weights.tobytes()) not in self._solved:
+            self._solved[key] = self.solver(
+                self._task or self._explore(np.empty((0, self.spaces.size)))[0], weights.copy()
+            )
+        return self._solved[key]
+
+    def _pose(self, seen: np.ndarray) -> Task:
+        self._solved = {}
+        settings = self.gamma, seen, self.seed, self.lattice_size, self.max_memory
+        self._task = Task(self.env, self.dynamics, self.family, *settings)
+        return self._task
+
+    def _explore(self, known: np.ndarray) -> tuple[Task, Steps]:
+        """Pose the task over the states `known` [N, D] and those that random actions reach."""
+        rng = np.random.default_rng(self.seed)
+        starts = ModelPractice(self.env, self.dynamics, rng).starts(100)
+        wandered = Steps.taken(self._at_random(rng), starts, min(self._step_limit, 300), self.dynamics, rng)
+        return self._pose(outline(np.vstack([known, starts, wandered.arrivals]))), wandered
+
+    @property
+    def _step_limit(self) -> int:
+        return step_limit(self.env) or OWN_STEP_LIMIT
+
+    def _learn(self, demos: Demos, progress: Progress) -> Report:
+        demos, left_out = clean(demos, step_limit(self.env))
+        rng, env_steps = np.random.default_rng([self.seed, 1]), getattr(self.solver, "env_steps", 0)
+        self._weights = None
+        self._freeze_features(demos.states)
+        self._ends = np.array([episode.terminated for episode in demos if not episode.fragment], bool)
+        measured = Expectations(demos, self.dynamics, self.family, self.gamma, self._step_limit, self.seed)
+        scales = measured.scales(self._explore(np.vstack([demos.states, measured.shown.arrivals]))[1], rng)
+
+        def gap(policy: Policy, random: bool = False) -> np.ndarray:
+            return (measured.expert - measured.of(policy, random)) / scales
+
+        with one_blas_thread():
+            directions, gaps, margins, mixture = match(
+                lambda direction: gap(self._best_for(direction / scales)),
+                gap(self._at_random(rng), random=True),
+                *(self.method, self.epsilon, self.iterations, rng, progress),
+            )
+        expert = measured.expert
+        self._history = History(directions / scales, expert - gaps * scales, expert, scales, margins, mixture)
+        report = Report(len(demos), len(demos.states), left_out, converged=bool(margins[-1] <= self.epsilon))
+        report.notes.append(
+            f"The margin went from {margins[0]:.3g} to {margins[-1]:.3g} by iteration {len(margins) - 1}; "
+            f"epsilon is {self.epsilon:g}."
+        )
+        self._choose(report, progress)
+        report.env_steps += getattr(self.solver, "env_steps", 0) - env_steps
+        return report
+
+    def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
+        self._explore(self._task.seen[[0, -1]] if self._task else np.empty((0, self.spaces.size)))
+        if rehearse is not False and self._history and self.chosen:
+            self._choose(self.report, progress)
+
+    def _choose(self, report: Report, progress: Progress) -> None:
+        """Go outward from the nearest policy until one turns out well from fresh starts; else take the best."""
+        history = self.history
+        order = 1 + history.distances[1:].argsort(kind="stable")
+        matches: list[float] = []
+        for number in order if len(self._ends) else ():
+            progress("choosing", len(matches), len(order))
+            matches.append(self._trial(self._numbered(number), report))
+            if matches[-1] >= GOOD_MATCH:
+                break
+        progress("choosing", len(order), len(order))
+        chosen = order[np.argmax(matches) if matches else 0]
+        self.weights, report.match = history.weights[chosen], max(matches, default=None)
+        report.notes.append(f"It acts by policy {chosen}, at a distance of {history.distances[chosen]:.3g}.")
+        if report.match is not None:
+            outcome = "reaches" if self._ends[0] else "avoids"
+            said = f"{outcome} an ending from {report.match:.0%} of fresh starts"
+            if report.match >= POOR_MATCH:
+                report.notes.append(f"That policy {said}.")
+            else:
+                report.warnings.append(f"the best policy {said} only; try more demonstrations, iterations or features")
+
+    def _trial(self, policy: Policy, report: Report) -> float:
+        """The share of fresh starts from which `policy` ends the episode if the demonstrator did, and not otherwise."""
+        rng, limit = np.random.default_rng([self.seed, 2]), self._step_limit
+
+        def policies(states: np.ndarray, groups: np.ndarray) -> np.ndarray:
+            return policy(states)
+
+        if self.learns_model:
+            with closing(RealPractice(self.env, REAL_TRIAL_STARTS * limit, rng)) as real:
+                rollouts = real.run(policies, 1, REAL_TRIAL_STARTS, limit)
+            report.env_steps += real.steps_taken
+        else:
+            rollouts = ModelPractice(self.env, self.dynamics, rng).run(policies, 1, TRIAL_STARTS, limit)
+        return float(np.mean(rollouts.ended == self._ends[0]))
+
+    def _arrays(self) -> Arrays:
+        arrays = super()._arrays() | {"ends": self._ends} | ({"seen": self._task.seen} if self._task else {})
+        if self._history:
+            arrays |= {f"history.{name}": array for name, array in vars(self._history).items()}
+        for number, (key, policy) in enumerate(self._solved.items()):
+            if hasattr(policy, "arrays"):
+                arrays[f"solved.{number}"] = np.frombuffer(key)
+                arrays |= {f"policy.{number}.{name}": array for name, array in policy.arrays().items()}
+        return arrays
+
+    def _restore(self, arrays: Arrays) -> None:
+        def under(prefix: str) -> Arrays:
+            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+        super()._restore(arrays)
+        self._ends = arrays["ends"]
+        self._history = History(**found) if (found := under("history.")) else None
+        if "seen" in arrays:
+            task = self._pose(self.spaces.batch(arrays["seen"])[0])
+            for number, weights in under("solved.").items() if hasattr(self.solver, "restore") else ():
+                self._solved[weights.tobytes()] = self.solver.restore(task, under(f"policy.{number}."))

@@ -1,0 +1,79 @@
+"""The outer loop. A policy is known here only by its gap: the expert's feature expectations less its own."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from rhirl_gym.progress import Progress
+
+STALLED = 0.999
+"""A policy that leaves more than this share of the margin has not helped."""
+NUDGE = 0.2
+
+
+def max_margin(gaps: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+    """The mixture [J] of gaps [J, P] that is nearest to zero.
+
+    This is the dual of "maximise t, with w . gap >= t for every gap and |w| <= 1": t is the length of the mixed gap
+    and w its direction. As a least-distance programme, it is solved exactly by non-negative least squares.
+    """
+    system = np.vstack([gaps.T / (np.abs(gaps).max() or 1.0), np.ones(len(gaps))])
+    shares, _ = nnls(system, np.append(np.zeros(gaps.shape[1]), 1.0), maxiter=100 * len(gaps))
+    return shares / shares.sum()
+
+
+def projection(gaps: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+    """The mixture [J] nearest to zero on the segment from `mixture` [J - 1] to the newest of gaps [J, P]."""
+    current = mixture @ gaps[:-1]
+    segment = current - gaps[-1]
+    share = np.clip(current @ segment / (segment @ segment or 1.0), 0, 1)
+    return np.append((1 - share) * mixture, share)
+
+
+METHODS = {"projection": projection, "max_margin": max_margin}
+
+
+class Matching(NamedTuple):
+    """J policies. The first acts at random, and its direction is zero."""
+
+    directions: np.ndarray
+    """[J, P] The unit weights that each was solved for."""
+    gaps: np.ndarray
+    """[J, P]"""
+    margins: np.ndarray
+    """[J] The length of the mixed gap once each had joined."""
+    mixture: np.ndarray
+    """[J]"""
+
+
+def match(
+    gap_under: Callable[[np.ndarray], np.ndarray],
+    random_gap: np.ndarray,
+    method: str,
+    epsilon: float,
+    iterations: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Matching:
+    """Add policies until the margin is within `epsilon`. `gap_under` solves for weights [P] and gives the gap [P]."""
+    directions, gaps, mixture = [np.zeros(len(random_gap))], random_gap[None], np.ones(1)
+    margins = [np.linalg.norm(random_gap)]
+    for done in range(iterations):
+        progress("matching", done, iterations)
+        direction = _unit(mixture @ gaps)
+        if done and margins[-1] > STALLED * margins[-2]:  # the same weights would only give the same policy again
+            direction = _unit(direction + NUDGE * _unit(rng.standard_normal(len(direction))))
+        directions.append(direction)
+        gaps = np.vstack([gaps, gap_under(direction)])
+        mixture = METHODS[method](gaps, mixture)
+        margins.append(np.linalg.norm(mixture @ gaps))
+        if margins[-1] <= epsilon:
+            break
+    progress("matching", iterations, iterations)
+    return Matching(np.array(directions), gaps, np.array(margins), mixture)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / (np.linalg.norm(vector) or 1.0)

@@ -1,0 +1,104 @@
+"""Discounted, infinite-horizon value iteration over a mesh: exact on a listing, interpolated on a lattice.
+
+An ending absorbs: the step that reached it is paid again at every later step.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from rhirl_gym.compiled import summing_kernel
+from rhirl_gym.planning.meshes import Mesh
+from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.planning.rewards import LinearReward
+
+_CHUNK = 1024  # states
+_SWEEPS_A_POLICY = 8
+
+
+class ValueIteration:
+    """Optimal values for any weights of one reward. The model is stepped from the mesh only once."""
+
+    def __init__(self, dynamics: Dynamics, reward: LinearReward, gamma: float, mesh: Mesh, max_memory: float) -> None:
+        self.dynamics, self.reward, self.gamma, self.mesh = dynamics, reward, gamma, mesh
+        self.max_memory = max_memory
+
+    def solve(self, weights: np.ndarray) -> np.ndarray:
+        """The value [S] of each state of the mesh under weights [P]."""
+        features, successors, odds = self._table
+        return _iterate(
+            (features.reshape(-1, len(weights)) @ weights).reshape(len(features), -1),
+            successors,
+            odds,
+            self.mesh.tolerance,
+        )
+
+    def q_values(self, states: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Q [N, A] of states [N, D], from one step of the model and the `values` of where it leads."""
+        features, successors, odds = self._steps(states)
+        return features @ weights + (odds * values[successors]).sum(axis=2)
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, ...]:
+        states = self.mesh.states
+        one = self._steps(states[:1])
+        if (needed := len(states) * sum(part.nbytes for part in one) / 1e9) > self.max_memory:
+            raise ValueError(
+                f"value iteration on {len(states):,} states with {len(self.reward.names):,} features needs about "
+                f"{needed:,.2f} GB, over the budget of {self.max_memory:g} GB (max_memory= sets the budget)"
+            )
+        table = tuple(np.empty((len(states), *part.shape[1:]), part.dtype) for part in one)
+        for first in range(0, len(states), _CHUNK):
+            for whole, part in zip(table, self._steps(states[first : first + _CHUNK]), strict=True):
+                whole[first : first + _CHUNK] = part
+        return table
+
+    def _steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each action's expected features [N, A, P], and its successors on the mesh with discounted odds [N, A, K]."""
+        shape = len(states), self.dynamics.n_actions, -1
+        states, actions = states.repeat(shape[1], axis=0), np.arange(shape[0] * shape[1]) % shape[1]
+        arrivals, ended, chances = self.dynamics.outcomes(states, actions)
+        if chances is not None:
+            states, actions = states.repeat(chances.shape[1], axis=0), actions.repeat(chances.shape[1])
+        features = self.reward.columns(states, actions, arrivals, ended)
+        features[ended] /= 1 - self.gamma
+        successors, odds = self.mesh.locate(np.where(ended[:, None], states, arrivals))
+        odds *= self.gamma * ~ended[:, None]
+        if chances is not None:
+            features = np.einsum("nk,nkp->np", chances, features.reshape(*chances.shape, -1))
+            odds *= chances.reshape(-1, 1)
+        return features.reshape(shape), successors.reshape(shape), odds.reshape(shape)
+
+
+@summing_kernel
+def _iterate(rewards: np.ndarray, successors: np.ndarray, odds: np.ndarray, tolerance: float) -> np.ndarray:
+    """Sweep in place until no value moves by more than `tolerance` of the largest.
+
+    Cheaper sweeps that keep each state's action follow every greedy one (modified policy iteration).
+    """
+    count, n_actions, width = successors.shape
+    values = np.zeros(count)
+    kept_rewards, kept_successors = np.empty(count), np.empty((count, width), np.uint32)
+    kept_odds = np.empty((count, width))
+    while True:
+        change = 0.0
+        for s in range(count):
+            best, choice = -np.inf, 0
+            for a in range(n_actions):
+                q = rewards[s, a]
+                for k in range(width):
+                    q += odds[s, a, k] * values[np.uint32(successors[s, a, k])]
+                if q > best:
+                    best, choice = q, a
+            change, values[s], kept_rewards[s] = max(change, abs(best - values[s])), best, rewards[s, choice]
+            for k in range(width):
+                kept_successors[s, k], kept_odds[s, k] = successors[s, choice, k], odds[s, choice, k]
+        if not change > tolerance * np.abs(values).max():
+            return values
+        for sweep in range(_SWEEPS_A_POLICY):
+            for i in range(count):
+                s = i if sweep % 2 else count - 1 - i
+                q = kept_rewards[s]
+                for k in range(width):
+                    q += kept_odds[s, k] * values[kept_successors[s, k]]
+                values[s] = q
