@@ -20,6 +20,8 @@ class Window:
     def show(self, picture: pygame.Surface) -> None:
         if self._window is None:
             pygame.display.init()
+            if pygame.display.get_driver() == "x11":  # without a graphics card, OpenGL would halve the frame rate
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
             self._window = pygame.Window(self._title, picture.get_size(), resizable=True)
             pygame.register_quit(self.close)  # any other environment's `close` may shut pygame down
         pygame.event.pump()

@@ -39,8 +39,8 @@ def test_record_kill_reopen_and_train(display, tmp_path):
     def session(keys, kept, then):
         with subprocess.Popen(command, env=display, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
             try:
-                xdotool("search", "--sync", "--onlyvisible", "--name", "rhirl record", "windowfocus", "--sync")
-                time.sleep(0.5)  # SDL drops keys that arrive with the focus
+                xdotool("search", "--sync", "--onlyvisible", "--pid", str(child.pid))
+                time.sleep(1)  # for SDL to take the keyboard focus
                 xdotool("key", *keys)
                 deadline = time.monotonic() + 60
                 while not path.exists() or path.read_text().count("\n") <= kept:

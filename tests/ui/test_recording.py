@@ -240,7 +240,7 @@ def test_fit_fly_correct_and_fit_again(record, path, monkeypatch):
     def user(session):
         tap("f"), tap("up")
         yield from steps(session, 1)  # the window answers during the fit
-        assert session.caption().status.startswith("Fitting")
+        assert session.caption().status.startswith("Learning")
         tap("backspace"), go_on.set()
         yield from until(lambda: session.pilot)
         assert session.stage.reward_map.values.shape == (7, 4)

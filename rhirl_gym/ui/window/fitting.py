@@ -12,7 +12,7 @@ class Fitting:
     """`result` will hold the agent and its reward map. The fit has an environment of its own."""
 
     def __init__(self, config: EnvConfig, demos: Demos, seed: int) -> None:
-        self.status = "starting"
+        self.status, self.poor = "starting", False
         self._cancelled = False
         worker = ThreadPoolExecutor(1)
         self.result: Future[tuple[Actor, RewardMap | None]] = worker.submit(self._fit, config, demos, seed)
@@ -26,9 +26,10 @@ class Fitting:
         from rhirl_gym import RHIRL
 
         agent = RHIRL(config.make(), seed=seed).fit(demos, progress=self._report)
+        self.poor = bool(agent.report.warnings)
         return Actor(agent, agent.env, agent.env.reset(seed=seed)[0]), reward_map(agent, agent.env)
 
     def _report(self, stage: str, done: int, total: int) -> None:
         if self._cancelled:
             raise CancelledError
-        self.status = f"{stage.lower()} {done}/{total}"
+        self.status = f"{stage.lower()} {done}/{total}" if total > 1 else stage.lower()

@@ -32,14 +32,16 @@ def require_display(advice: str) -> None:
 
 def run(player: Player, title: str) -> None:
     """Until the player is done, the window is closed or Ctrl-C is pressed."""
-    clock = pygame.time.Clock()
+    clock, shown = pygame.time.Clock(), None
     with closing(Window(title)) as window:
         try:
             while not player.done:
-                window.show(frame(player))
-                seconds = clock.tick(FRAME_RATE) / 1000
+                if (moment := (player.caption(), player.flight, player.share)) != shown:
+                    window.show(frame(player))  # a still picture leaves the processor to a fit
+                shown, seconds = moment, clock.tick(FRAME_RATE) / 1000
                 for event in pygame.event.get():
                     _handle(event, player)
+                    shown = None
                 if not player.done:
                     player.tick(min(seconds, LONGEST_TICK))
         except KeyboardInterrupt:

@@ -56,7 +56,7 @@ class Session(Player):
             if not self._correcting or self.flight.over:
                 self.begin()
             else:
-                self.pilot, self.paused = self.agent, False
+                self.pilot, self.paused, self._correcting = self.agent, False, False
         elif key == "backspace":
             self._news = "" if self._user_since is None else "Discarded."
             self.begin()
@@ -118,7 +118,7 @@ class Session(Player):
         if self.paused:
             return "Paused"
         if self.fitting is not None:
-            return f"Fitting RHIRL: {self.fitting.status}"
+            return f"Learning: {self.fitting.status}"
         if self._user_since is not None:
             return "Correcting. Enter keeps it and hands back." if self._correcting else "Recording"
         if self.pilot is not None:
@@ -165,7 +165,7 @@ class Session(Player):
             print(f"rhirl: cannot fit: {error}", file=sys.stderr)
             return
         self.stage.show_reward(reward_map)
-        self._agents_turn, self._news = True, "Fitted."
+        self._agents_turn, self._news = True, "A poor fit." if fitting.poor else "Fitted."
         if self._user_since is None and not self.flight.over:
             self.pilot = self.agent
 

@@ -49,6 +49,7 @@ class DomainStage(Stage):
         self._planner: Actor | None = None
         self._plan: list[np.ndarray] = []
         self._plan_ends = False
+        domain.move(domain.low[None], [0])  # load the kernel now, not at the first key
 
     def show_reward(self, reward_map: RewardMap | None) -> None:
         self.reward_map = reward_map

@@ -1,0 +1,116 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import rhirl_gym as rg
+from rhirl_gym.demos.actors import Actor
+from rhirl_gym.demos.scripted import scripted_demos
+from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.ui.window import loop
+from rhirl_gym.ui.window.flight import LiveFlight
+from rhirl_gym.ui.window.gif import write_gif
+from rhirl_gym.ui.window.stage import STEPS_AHEAD, staged
+
+
+@pytest.fixture(scope="module")
+def env():
+    return gym.make("RHIRLNavigation-v0", layout=["....B", ".R...", "....."])
+
+
+@pytest.fixture(scope="module")
+def demos(env):
+    return scripted_demos(env, 3)
+
+
+@pytest.fixture(scope="module")
+def agent(env, demos):
+    return rg.RHIRL(env, rehearse=False).fit(demos)
+
+
+@pytest.fixture
+def gif(tmp_path):
+    return tmp_path / "out.gif"
+
+
+def frames_of(path):
+    with Image.open(path) as image:
+        return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(image)]
+
+
+def test_a_gif_reads_back_as_written(gif):
+    frames = [np.full((20, 30, 3), (13, 19, 36), np.uint8) for _ in range(4)]
+    frames[1][2:5, 7:9] = frames[2][2:5, 7:9] = frames[3][15:, 25:] = (255, 0, 0)
+    write_gif(frames, gif, 50)
+    assert np.array_equal(frames_of(gif), frames)
+    with Image.open(gif) as image:
+        assert (image.info["loop"], image.info["duration"]) == (0, 50)
+
+
+def test_an_agent_flies_and_its_saved_copy_flies_alike(agent, gif, tmp_path):
+    rg.watch(agent, gif=gif, starts=[(0, 0)])
+    frames = frames_of(gif)
+    first, last = (np.argwhere((frame == (0xE6, 0x9F, 0)).all(axis=2)) for frame in (frames[0], frames[-1]))
+    assert last[:, 1].max() - first[:, 1].max() == pytest.approx(4 * 72, abs=3)
+    agent.save(tmp_path / "walk.agent")
+    rg.watch(tmp_path / "walk.agent", gif=gif, starts=(0, 0))
+    assert np.array_equal(frames_of(gif), frames)
+
+
+def test_a_replay_lasts_as_long_as_its_steps(demos, gif, tmp_path):
+    demos.save(tmp_path / "walks.jsonl")
+    rg.watch(tmp_path / "walks.jsonl", gif=gif, fps=5)
+    assert len(frames_of(gif)) * 0.05 == pytest.approx(len(demos.actions) / 5 + len(demos) * 1.2, abs=0.5)
+
+
+def test_another_environment_is_played_and_replayed(gif):
+    env = gym.make("CartPole-v1")
+    for subject in lambda observation: 1, rg.collect(lambda observation: 1, env, 1):
+        rg.watch(subject, env, gif=gif, episodes=1)
+        frames = frames_of(gif)
+        assert (frames[0][50:] != frames[-1][50:]).any()
+
+
+def test_the_plan_is_the_path_that_is_then_flown():
+    class Rocker:
+        calls = 0
+
+        def predict(self, observations, deterministic):
+            self.calls += 1
+            return 2 * (observations[:, 1] > 0), None
+
+    with staged("RHIRLMountainCar-v0") as stage:
+        flight, rocker, plans = LiveFlight(stage.env, 0), Rocker(), []
+        pilot = Actor(rocker, stage.env, flight.observation)
+        while not flight.over:
+            plans.append(list(stage._plan_from(flight.states[-1], pilot)))
+            flight.fly(pilot)
+    for step, plan in enumerate(plans):
+        assert np.array_equal(plan, flight.states[step : step + STEPS_AHEAD + 1])
+    assert rocker.calls <= 2 * len(plans) + 1
+
+
+def test_the_window_skips_on_enter_and_closes_after_the_last_episode(agent, monkeypatch):
+    pygame.display.init()
+    monkeypatch.setattr(loop, "require_display", lambda advice: None)
+    for _ in range(2):
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_RETURN))
+    rg.watch(agent, episodes=2, fps=0.1)  # a step would take ten seconds
+    assert not pygame.event.peek(pygame.KEYDOWN)
+
+
+def test_mistakes_leave_the_old_gif_whole(agent, demos, gif):
+    gif.write_bytes(b"old")
+    for subject, options, message in [
+        (agent, {"starts": [(0, 0), (9, 9)]}, "must be from"),
+        (agent, {"episodes": 0}, "episodes"),
+        (demos, {"starts": (0, 0)}, "starts are for agents"),
+        (demos, {"env": "RHIRLLunarLander-v0"}, "5 values"),
+        (rg.Demos(demos), {}, "does not name"),
+        (rg.collect(lambda observation: 0, gym.make("Acrobot-v1"), 1, max_steps=2), {}, "cannot replay"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            rg.watch(subject, gif=gif, **options)
+    assert gif.read_bytes() == b"old"
+    with pytest.raises(ValueError, match=r"\.gif"):
+        rg.watch(agent, gif=gif.with_suffix(".agent"))
