@@ -1,26 +1,24 @@
 """The apprentice: it runs the outer loop, and then picks the policy to act by."""
 
-from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.agents.apprenticeship.expectations import Expectations, Steps
+from rhirl_gym.agents.apprenticeship.expectations import Expectations
+from rhirl_gym.agents.apprenticeship.history import History
 from rhirl_gym.agents.apprenticeship.matching import METHODS, match
 from rhirl_gym.agents.apprenticeship.mixture import Mixture
 from rhirl_gym.agents.apprenticeship.reinforcement import KEYWORDS, SB3Solver
 from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task, value_iteration
+from rhirl_gym.agents.apprenticeship.trials import Steps, Trials
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.practice import ModelPractice, RealPractice
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.planning.budget import MAX_MEMORY
 from rhirl_gym.planning.features import ActionFeatures
@@ -29,37 +27,10 @@ from rhirl_gym.planning.model import SAMPLES
 from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
 
-TRIAL_STARTS, REAL_TRIAL_STARTS = 200, 20
+WANDERING = 200  # steps
 GOOD_MATCH, POOR_MATCH = 0.99, 0.8
-
-
-@dataclass(frozen=True)
-class History:
-    """The J policies that a fit found. The first acts at random."""
-
-    weights: np.ndarray
-    """[J, P] The reward that each was solved for; zero for the first."""
-    expectations: np.ndarray
-    """[J, P] Their feature expectations."""
-    expert: np.ndarray
-    """[P] The demonstrator's."""
-    scales: np.ndarray
-    """[P] The unit of each feature, in which distances and margins are measured."""
-    margins: np.ndarray
-    """[J] The mixture's distance from the demonstrator once each had joined it."""
-    mixture: np.ndarray
-    """[J] The share of each in the final mixture."""
-
-    def __post_init__(self) -> None:
-        count, size = len(self.margins), len(self.expert)
-        shapes = [(count, size)] * 2 + [(size,)] * 2 + [(count,)] * 2
-        if count < 2 or [array.shape for array in vars(self).values()] != shapes:
-            raise ValueError("the arrays of its policies do not fit together")
-
-    @property
-    def distances(self) -> np.ndarray:
-        """[J] Each policy's own distance from the demonstrator."""
-        return np.linalg.norm((self.expectations - self.expert) / self.scales, axis=1)
+FAR = 0.9
+"""A policy that keeps this share of the random one's distance has learned little."""
 
 
 class Apprenticeship(RewardLearner):
@@ -114,6 +85,7 @@ class Apprenticeship(RewardLearner):
         else:
             self.options["solver"] = checks.one_of("solver, if not a function,", solver, ["value_iteration", *KEYWORDS])
             self.solver = SB3Solver(solver) if solver in KEYWORDS else value_iteration
+        self._trials = Trials(env, self.dynamics, self.learns_model, self.seed)
         self._history: History | None = None
         self._task: Task | None = None
         self._ends = np.empty(0, bool)  # of each whole demonstration
@@ -165,9 +137,10 @@ class Apprenticeship(RewardLearner):
 
     def _best_for(self, weights: np.ndarray) -> Policy:
         if (key := weights.tobytes()) not in self._solved:
-            self._solved[key] = self.solver(
-                self._task or self._explore(np.empty((0, self.spaces.size)))[0], weights.copy()
-            )
+            if self._task is None:  # weights were set by hand, before any fit
+                self._explore()
+            assert self._task is not None
+            self._solved[key] = self.solver(self._task, weights.copy())
         return self._solved[key]
 
     def _pose(self, seen: np.ndarray) -> Task:
@@ -176,25 +149,24 @@ class Apprenticeship(RewardLearner):
         self._task = Task(self.env, self.dynamics, self.family, *settings)
         return self._task
 
-    def _explore(self, known: np.ndarray) -> tuple[Task, Steps]:
-        """Pose the task over the states `known` [N, D] and those that random actions reach."""
-        rng = np.random.default_rng(self.seed)
-        starts = ModelPractice(self.env, self.dynamics, rng).starts(100)
-        wandered = Steps.taken(self._at_random(rng), starts, min(self._step_limit, 300), self.dynamics, rng)
-        return self._pose(outline(np.vstack([known, starts, wandered.arrivals]))), wandered
+    def _explore(self, *known: np.ndarray) -> Steps:
+        """Pose the task over the states `known` [N, D], and those that random actions reach."""
+        wandered = self._trials.run(self._at_random(np.random.default_rng(self.seed)), WANDERING)
+        self._pose(outline(np.vstack([*known, wandered.states, wandered.arrivals])))
+        return wandered
 
     @property
-    def _step_limit(self) -> int:
-        return step_limit(self.env) or OWN_STEP_LIMIT
+    def _env_steps(self) -> int:
+        return self._trials.env_steps + getattr(self.solver, "env_steps", 0)
 
     def _learn(self, demos: Demos, progress: Progress) -> Report:
         demos, left_out = clean(demos, step_limit(self.env))
-        rng, env_steps = np.random.default_rng([self.seed, 1]), getattr(self.solver, "env_steps", 0)
+        rng, env_steps = np.random.default_rng([self.seed, 1]), self._env_steps
         self._weights = None
         self._freeze_features(demos.states)
         self._ends = np.array([episode.terminated for episode in demos if not episode.fragment], bool)
-        measured = Expectations(demos, self.dynamics, self.family, self.gamma, self._step_limit, self.seed)
-        scales = measured.scales(self._explore(np.vstack([demos.states, measured.shown.arrivals]))[1], rng)
+        measured = Expectations(demos, self._trials, self.family, self.gamma)
+        scales = measured.scales(self._explore(demos.states, measured.shown.arrivals), rng)
 
         def gap(policy: Policy, random: bool = False) -> np.ndarray:
             return (measured.expert - measured.of(policy, random)) / scales
@@ -213,13 +185,15 @@ class Apprenticeship(RewardLearner):
             f"epsilon is {self.epsilon:g}."
         )
         self._choose(report, progress)
-        report.env_steps += getattr(self.solver, "env_steps", 0) - env_steps
+        report.env_steps = self._env_steps - env_steps
         return report
 
     def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
-        self._explore(self._task.seen[[0, -1]] if self._task else np.empty((0, self.spaces.size)))
+        env_steps = self._env_steps
+        self._explore(*self._task.seen[[0, -1]] if self._task else ())
         if rehearse is not False and self._history and self.chosen:
             self._choose(self.report, progress)
+        self.report.env_steps += self._env_steps - env_steps
 
     def _choose(self, report: Report, progress: Progress) -> None:
         """Go outward from the nearest policy until one turns out well from fresh starts; else take the best."""
@@ -228,13 +202,18 @@ class Apprenticeship(RewardLearner):
         matches: list[float] = []
         for number in order if len(self._ends) else ():
             progress("choosing", len(matches), len(order))
-            matches.append(self._trial(self._numbered(number), report))
+            matches.append(self._trials.match(self._numbered(number), self._ends[0]))
             if matches[-1] >= GOOD_MATCH:
                 break
         progress("choosing", len(order), len(order))
         chosen = order[np.argmax(matches) if matches else 0]
         self.weights, report.match = history.weights[chosen], max(matches, default=None)
         report.notes.append(f"It acts by policy {chosen}, at a distance of {history.distances[chosen]:.3g}.")
+        if history.distances[chosen] > FAR * history.margins[0] + self.epsilon:
+            report.warnings.append(
+                "its policy is hardly more like the demonstrations than random actions are; "
+                "try another solver=, or a larger lattice_size="
+            )
         if report.match is not None:
             outcome = "reaches" if self._ends[0] else "avoids"
             said = f"{outcome} an ending from {report.match:.0%} of fresh starts"
@@ -242,21 +221,6 @@ class Apprenticeship(RewardLearner):
                 report.notes.append(f"That policy {said}.")
             else:
                 report.warnings.append(f"the best policy {said} only; try more demonstrations, iterations or features")
-
-    def _trial(self, policy: Policy, report: Report) -> float:
-        """The share of fresh starts from which `policy` ends the episode if the demonstrator did, and not otherwise."""
-        rng, limit = np.random.default_rng([self.seed, 2]), self._step_limit
-
-        def policies(states: np.ndarray, groups: np.ndarray) -> np.ndarray:
-            return policy(states)
-
-        if self.learns_model:
-            with closing(RealPractice(self.env, REAL_TRIAL_STARTS * limit, rng)) as real:
-                rollouts = real.run(policies, 1, REAL_TRIAL_STARTS, limit)
-            report.env_steps += real.steps_taken
-        else:
-            rollouts = ModelPractice(self.env, self.dynamics, rng).run(policies, 1, TRIAL_STARTS, limit)
-        return float(np.mean(rollouts.ended == self._ends[0]))
 
     def _arrays(self) -> Arrays:
         arrays = super()._arrays() | {"ends": self._ends} | ({"seen": self._task.seen} if self._task else {})
