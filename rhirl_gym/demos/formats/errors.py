@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+MAX_BYTES = 4_000_000_000
+
 
 @contextmanager
 def naming(path: str | os.PathLike[str]) -> Iterator[None]:
@@ -11,7 +13,7 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        joint = ", " if str(error).startswith(("episode ", "line ")) else ": "
+        joint = ", " if str(error).startswith(("episode ", "row ")) else ": "
         raise ValueError(f"{path}{joint}{' '.join(str(error).splitlines())}") from error.__cause__
 
 
@@ -32,3 +34,8 @@ def data_extra(kind: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise ImportError(f'{kind} need the data extra: pip install "rhirl_gym[data]"') from error
+
+
+def within_limit(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"expected at most {MAX_BYTES / 1e9:g} GB of demonstrations, got {size / 1e9:.1f} GB")

@@ -31,6 +31,13 @@ def write(demos: Demos, path: Path) -> None:
 class Recording:
     """Appends episodes to a file, which comes into being with the first of them. Nothing kept is ever overwritten."""
 
+    _size: int
+    """Of the file, when last seen."""
+    _whole: int
+    """The bytes before a torn last line."""
+    _lead: bytes
+    """What must precede the next line: the header, a missing newline, or nothing."""
+
     def __init__(self, path: str | os.PathLike[str], env: EnvConfig) -> None:
         self.path = Path(path)
         if self.path.is_dir() or self.path.suffix.lower() in (".csv", ".tsv", ".npz"):
@@ -70,7 +77,6 @@ class Recording:
         return len(self._episodes)
 
     def _read(self) -> None:
-        """Find the episodes, how many bytes are whole lines, and what must precede the next line."""
         data = self.path.read_bytes() if self.path.exists() else b""
         episodes: list[Episode] = []
         whole, lead = 0, _header(self.env)

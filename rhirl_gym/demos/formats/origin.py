@@ -5,7 +5,7 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -36,8 +36,9 @@ class Origin:
         if env is None:
             return cls()
         if isinstance(env, str | EnvConfig):
-            with (EnvConfig(env) if isinstance(env, str) else env).make() as made:
-                return cls.of(made)
+            config = EnvConfig(env) if isinstance(env, str) else env
+            with config.make() as made:
+                return replace(cls.of(made), config=EnvConfig.of(made) or config)
         if not isinstance(env, gym.Env):
             raise ValueError(f"env must be an id, an EnvConfig or a Gymnasium environment, got {env!r}")
         if not isinstance(env.action_space, gym.spaces.Discrete):
@@ -86,9 +87,7 @@ class Origin:
 
     def check(self, number: int, episode: Episode) -> None:
         if self.size not in (None, size := episode.observations.shape[1]):
-            raise ValueError(
-                f"episode {number}, step 0: observations of {self.name} have {self.size} values, got {size}"
-            )
+            raise ValueError(f"episode {number}, step 0: {self.name} observes {self.size} values, got {size}")
         if self.action_space is not None:
             first, last = int(self.action_space.start), int(self.action_space.start + self.action_space.n - 1)
             if (wrong := (episode.actions < first) | (episode.actions > last)).any():

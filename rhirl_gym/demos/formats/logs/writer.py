@@ -1,0 +1,34 @@
+"""Episodes as a log that reads back exactly."""
+
+import csv
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.formats.logs import columns
+from rhirl_gym.demos.formats.origin import Origin
+
+
+def write(demos: Demos, path: Path, origin: Origin, delimiter: str) -> None:
+    """One row a step. The first row also names the environment."""
+    size = demos[0].observations.shape[1]
+    names = list(getattr(origin.model, "state_names", ()))
+    if len(names) != size or not columns.writable(names):
+        names = [f"obs_{index}" for index in range(size)]
+    env = json.dumps(asdict(origin.config)) if origin.config else ""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        nexts = [f"next_{name}" for name in names]
+        flags = "fragment", "truncated", "terminated"
+        writer.writerow(["episode", "step", *names, "action", *nexts, columns.ENV_COLUMN, *flags])
+        for number, episode in enumerate(demos):
+            # Each value is written twice, as a state and as a next state, but is turned into text once.
+            cells = [list(map(repr, row)) for row in episode.observations.tolist()] + [[""] * size]
+            for step, action in enumerate(episode.actions.tolist()):
+                last = step == len(episode) - 1
+                ends = int(last and not episode.terminated), int(last and episode.terminated)
+                writer.writerow(
+                    [number, step, *cells[step], action, *cells[step + 1], env, int(episode.fragment), *ends]
+                )
+                env = ""
