@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, overload
 
@@ -95,11 +96,11 @@ class Demos(Sequence[Episode]):
         parts = self.source, f"episode {episode}", None if step is None else f"step {step}"
         return ", ".join(filter(None, parts))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the episodes. A failed save leaves the old file whole."""
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write the episodes, by default in the format that the name shows. A failed save leaves the old file whole."""
         from rhirl_gym.demos.formats import save_demos
 
-        save_demos(self, path)
+        save_demos(self, path, format)
 
     @overload
     def __getitem__(self, index: int) -> Episode: ...
@@ -122,4 +123,14 @@ def _numbers(name: str, values: Any) -> np.ndarray:
     try:
         return np.array(values, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must be numbers, in rows of one length: {error}") from None
+        raise ValueError(f"{_odd_step(values)}{name} must be numbers, in rows of one length: {error}") from None
+
+
+def _odd_step(values: Any) -> str:
+    """The place of the first row that is not numbers, or is shaped unlike row 0."""
+    for step, row in enumerate(values if isinstance(values, list | tuple) else ()):
+        with suppress(TypeError, ValueError, OverflowError):
+            if np.array(row, np.float64).shape == np.shape(values[0]):
+                continue
+        return f"step {step}: "
+    return ""

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rhirl_gym.ui.commands.demos import demos
 from rhirl_gym.ui.commands.record import record
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(record)
+app.add_typer(demos, name="demos")
 
 
 def main() -> None:

@@ -141,7 +141,8 @@ def _named_env(line: bytes) -> EnvConfig | None:
         expected = f'{{"format": "{FORMAT}", "version": {VERSION}, "env": ...}}'
         raise ValueError(f"expected the first line to be the header {expected} in UTF-8, got {line[:60]!r}")
     if (version := header.get("version")) != VERSION:
-        raise ValueError(f"expected format version {VERSION}, got {version!r}; a newer rhirl_gym may open it")
+        advice = "; a newer rhirl_gym may open it" if isinstance(version, int) else ""
+        raise ValueError(f"expected the format's version to be the number {VERSION}, got {version!r}{advice}")
     if unknown := set(header) - {"format", "version", "env"}:
         raise ValueError(f"expected format, version and env in the header, got {min(unknown)!r}")
     return config_from(header.get("env"))

@@ -3,7 +3,6 @@
 import json
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.logs import columns, splitting
-from rhirl_gym.demos.formats.logs.table import Table, number
+from rhirl_gym.demos.formats.logs.table import Table, is_number, number
 from rhirl_gym.demos.formats.origin import Origin, config_from
 
 Parser = Callable[[str], float]
@@ -47,6 +46,7 @@ def read(path: Path, given: Origin) -> Demos:
     for role in _FLAG_ROLES:
         if fault := table.faults.get(roles.get(role, -1)):
             raise ValueError(f"row {fault[0]}: {table.header[roles[role]]} must be true or false, got {fault[1]!r:.80}")
+    marks = {role: column for role, column in marks.items() if role == "action" or not np.isnan(column).all()}
     if "step" in marks and not np.isfinite(marks["step"]).all():
         del marks["step"]  # A clock in some other notation.
     order = splitting.in_order(marks)
@@ -71,7 +71,8 @@ def _origin(table: Table, given: Origin) -> Origin:
 
 def _state_columns(path: Path, table: Table, origin: Origin) -> list[int]:
     samples = [table.sample(column) for column in range(len(table.header))]
-    is_text = [not any(map(_is_number, sample)) for sample in samples]
+    # Money-style negatives, (1.5) and 1.5-, mark a column of numbers too, so that they are refused by name.
+    is_text = [not any(is_number(cell.strip("()-")) for cell in sample) for sample in samples]
     if not any(samples):
         raise ValueError("expected at least one episode, got no row below the header")
     states = columns.state_columns(table.header, origin, is_text)
@@ -84,13 +85,6 @@ def _state_columns(path: Path, table: Table, origin: Origin) -> list[int]:
     return states
 
 
-def _is_number(text: str) -> bool:
-    with suppress(ValueError):
-        number(text)
-        return True
-    return False
-
-
 def _flag(text: str) -> float:
     value = _FLAG_WORDS[text.casefold()] if text.casefold() in _FLAG_WORDS else number(text)
     if value not in (0, 1):
@@ -99,9 +93,7 @@ def _flag(text: str) -> float:
 
 
 def _label_parser(codes: dict[str, float]) -> Parser:
-    return lambda text: codes.setdefault(
-        repr(number(text)) if _is_number(text) and len(text) < 16 else text, len(codes)
-    )
+    return lambda text: codes.setdefault(repr(number(text)) if is_number(text) and len(text) < 16 else text, len(codes))
 
 
 def _action_parser(origin: Origin) -> Parser:

@@ -26,6 +26,8 @@ class Table:
         self.header = [name.strip() for name in self._header_row]
         self._rows_read = titles + 1
         self._first_chunk = self._chunk()
+        if self._first_chunk and len(self._first_chunk[1]) > 1 and not any(map(is_number, self._first_chunk[1][0])):
+            del self._first_chunk[0][0], self._first_chunk[1][0]  # A row of units.
         self.faults: dict[int, tuple[int, str]] = {}
         """For each column, the row and the text of its first cell that could not be read."""
         self._marks: dict[str, tuple[int, str]] = {}
@@ -119,6 +121,14 @@ class Table:
 
 def number(text: str) -> float:
     return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+def is_number(text: str) -> bool:
+    try:
+        number(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _find_header(lines: Sequence[str]) -> tuple[int, str]:

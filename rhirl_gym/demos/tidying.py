@@ -1,0 +1,34 @@
+"""Merging demonstrations, and finding the episodes that no learner should see."""
+
+from collections.abc import Sequence
+
+from rhirl_gym.demos.checking import check_dynamics, check_spaces
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.formats.origin import difference
+from rhirl_gym.planning.model import Dynamics
+
+
+def merged(files: Sequence[Demos]) -> Demos:
+    """The episodes of several files in turn, if all come from the same environment with the same settings."""
+    for demos in files[1:]:
+        if other := difference(demos.env, files[0].env):
+            raise ValueError(f"cannot merge {demos.source} with {files[0].source}: it comes from {other}")
+    return Demos((episode for demos in files for episode in demos), files[0].env)
+
+
+def faults(demos: Demos) -> dict[int, str]:
+    """Why each bad episode, by number, cannot come from the environment: by its spaces, and its model if it has one."""
+    if demos.env is None:
+        raise ValueError("finding bad episodes needs their environment")
+    found = {}
+    with demos.env.make() as env:
+        model = getattr(env.unwrapped, "model", None)
+        dynamics = Dynamics(model) if hasattr(model, "n_actions") else None
+        for number, episode in enumerate(demos):
+            try:
+                alone = check_spaces([episode], env)
+                if dynamics:
+                    check_dynamics(alone, env, dynamics)
+            except ValueError as error:
+                found[number] = str(error).removeprefix("episode 0, ")
+    return found
