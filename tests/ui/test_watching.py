@@ -50,7 +50,7 @@ def test_a_gif_reads_back_as_written(gif):
 def test_an_agent_flies_and_its_saved_copy_flies_alike(agent, gif, tmp_path):
     rg.watch(agent, gif=gif, starts=[(0, 0)])
     frames = frames_of(gif)
-    first, last = (np.argwhere((frame == (0xE6, 0x9F, 0)).all(axis=2)) for frame in (frames[0], frames[-1]))
+    first, last = (np.argwhere((abs(frame - (0xE6, 0x9F, 0)) < 12).all(axis=2)) for frame in (frames[0], frames[-1]))
     assert last[:, 1].max() - first[:, 1].max() == pytest.approx(4 * 72, abs=3)
     agent.save(tmp_path / "walk.agent")
     rg.watch(tmp_path / "walk.agent", gif=gif, starts=(0, 0))

@@ -41,7 +41,7 @@ class CarScene(Scene):
         for mark in self.landmarks():
             canvas.box(mark.box, mark.colour)
             for row, letter in enumerate(mark.label.upper()):
-                canvas.text((np.mean(mark.box[:2]), 0.015 - 0.01 * row), letter, NIGHT, 20)
+                canvas.text((sum(mark.box[:2]) / 2, 0.015 - 0.01 * row), letter, NIGHT, 20)
         for v, label in (-0.06, "-0.06"), (0, "velocity"), (0.06, "+0.06"):
             canvas.text((BACK_WALL - 0.02, v), label, GREY, 18, "midright")
 

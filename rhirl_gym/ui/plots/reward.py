@@ -102,7 +102,7 @@ def agent_figure(agent: Any, demos: Demos | None, env: gym.Env, **paths: Any) ->
 
 
 def has_named_weights(agent: Any) -> bool:
-    return np.shape(getattr(agent, "weights", None)) == (len(getattr(agent, "feature_names", ())),)
+    return np.shape(getattr(agent, "weights", 0)) == (len(getattr(agent, "feature_names", ())),)
 
 
 def _new_axes(size: tuple[float, float]) -> Axes:

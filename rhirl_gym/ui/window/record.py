@@ -44,7 +44,8 @@ def record(
     with staged(env) as stage:
         if (config := EnvConfig.of(stage.env)) is None:
             raise ValueError(f"a recording names its environment, so it must be registered and unaltered; got {env}")
-        controls, names = _controls(stage, keys, idle), ()
+        controls = _controls(stage, keys, idle)
+        names: tuple[str, ...] = ()
         if isinstance(stage, DomainStage):
             pace, names = stage.scene.pace, stage.domain.action_names
         else:

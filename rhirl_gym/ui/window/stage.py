@@ -56,7 +56,7 @@ class DomainStage(Stage):
         self._world = Canvas.of(self.scene, None if reward_map is None else reward_map.colours())
 
     def checked_starts(self, starts: Any) -> list[np.ndarray]:
-        several = np.iterable(starts) and len(starts) and np.iterable(starts[0])
+        several = np.iterable(starts) and any(map(np.iterable, starts))
         return [self.domain.checked_start(start) for start in (starts if several else [starts])]
 
     def picture(self, flight: Flight, share: float, pilot: Actor | None) -> pygame.Surface:
@@ -103,7 +103,7 @@ class RenderedStage(Stage):
         self.env.reset()
         if hasattr(inner, "s") and state.shape == (1,):
             inner.s = int(state[0])
-        elif np.shape(getattr(inner, "state", None)) == state.shape:
+        elif np.shape(getattr(inner, "state", 0)) == state.shape:
             inner.state = state
         else:
             raise ValueError(f"cannot replay {type(inner).__name__}: its observations do not give its whole state")

@@ -57,7 +57,7 @@ def watch(
     elif Path(gif).suffix.lower() != ".gif":
         raise ValueError(f"expected a GIF's name to end in .gif, got {gif}")
     if isinstance(subject, str | os.PathLike):
-        subject = _opened(subject, env)
+        subject = _opened(subject, EnvConfig(env) if isinstance(env, str) else env)
     if (env := env or getattr(subject, "env", None)) is None:
         raise ValueError(f"{type(subject).__name__} does not name its environment; give it with --env or env=")
 
@@ -89,11 +89,12 @@ def watch(
 
 
 def _opened(path: str | os.PathLike[str], env: Any) -> Any:
-    from rhirl_gym.agents.storage import is_agent_file, load_agent
+    from rhirl_gym import load_agent
+    from rhirl_gym.agents.storage import is_agent_file
 
     if not is_agent_file(path):
         return load_demos(path, env)
-    return load_agent(path, EnvConfig(env).make() if isinstance(env, str) else env)
+    return load_agent(path, env.make() if isinstance(env, EnvConfig) else env)
 
 
 def _live_flights(
