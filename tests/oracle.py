@@ -5,6 +5,8 @@ It is the tests' independent answer and the benchmark's yardstick.
 
 import math
 
+import numpy as np
+
 
 class Oracle:
     """`outcomes(state, action)` lists (probability, next state, terminated); `features` takes those three."""
@@ -64,10 +66,11 @@ def oracle_for(model, features, theta, beta, gamma, endings="continue", pays_end
     """An oracle that asks a batched model and batched features about one state at a time."""
 
     def outcomes(state, action):
+        asked = np.array([state]), np.array([action])
         if hasattr(model, "outcomes"):
-            successors, ended, chances = (part[0].tolist() for part in model.outcomes([state], [action]))
-            return zip(chances, map(tuple, successors), ended, strict=True)
-        successors, ended = model.step([state], [action])
+            successors, ended, chances = (part[0].tolist() for part in model.outcomes(*asked))
+            return [outcome for outcome in zip(chances, map(tuple, successors), ended, strict=True) if outcome[0]]
+        successors, ended = model.step(*asked)
         return [(1.0, tuple(successors[0].tolist()), ended[0])]
 
     def phi(state, terminated):

@@ -73,8 +73,7 @@ def load_agent(
     try:
         spaces = Spaces(**header.spaces)
         if env is None:
-            config = EnvConfig(**header.env) if header.env else None
-            env = config.make() if config and config.id in gym.registry else AbsentEnv(spaces)
+            env = EnvConfig(**header.env).make() if header.env else AbsentEnv(spaces)
         agent = _class(header.kind).rebuilt(env, spaces, header.options, header.own_parts, parts)
         agent._restore(arrays)
         agent.report = Report(**header.report)

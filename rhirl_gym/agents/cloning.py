@@ -45,6 +45,14 @@ class BehaviorCloning(Agent):
     def fitted(self) -> bool:
         return bool(self._learned)
 
+    def transfer(self, env: gym.Env, *, features: Features = None, **_: Any) -> "BehaviorCloning":
+        """The same classifier in a changed world. Built-in features follow the new world; nothing else does."""
+        self._require_fit()
+        moved = self.rebuilt(env, self.spaces, self.options, self.own_parts, {"features": features})
+        moved._restore(self._learned)
+        moved.report = self.report
+        return moved
+
     def _fit(self, demos: Demos, progress: Progress) -> Report:
         if self._model is not None:
             demos = check_dynamics(demos, self.env, Dynamics(self._model))

@@ -11,12 +11,17 @@ from rhirl_gym.planning.features import FeatureSet
 from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.rollouts import Rollouts
 
-FAILURE = 3.0
-STYLE = 2.0
-PACE = 0.3
+# The most that a rollout pays, where taking as long as the demonstrations costs 1:
+FAILURE = 5.0  # for not turning out as they did
+STRAYING = 2.0  # for visiting states unlike theirs
+MISSING = 3.0  # for not passing where they did
+AVOIDED = 2.0  # for triggering what they avoided
+
+CAUTION = 0.5
+"""The least aversion to a feature that the demonstrator never triggered."""
 FAR = 3.0
 """Standard deviations beyond which a state is simply unlike the demonstrations."""
-_MOST_STATES = 256
+_MOST_STATES = 128
 
 
 @dataclass(frozen=True)
@@ -50,19 +55,29 @@ class Intent:
             _aversions(demos, features, dynamics, rng),
         )
 
-    def costs(
-        self, rollouts: Rollouts, features: FeatureSet, spread: np.ndarray, hurry: bool
+    def step_limits(self, env_limit: int | None) -> tuple[int, int]:
+        """How long a rollout may last at first, and at most."""
+        longest = int(self.lengths[1])
+        most = env_limit or max(1000, 2 * longest)
+        if self.ends:
+            return min(max(int(self.lengths[0]), 100), most), most
+        return (min(max(longest, 100), most),) * 2
+
+    def judge(
+        self, features: FeatureSet, spread: np.ndarray, hurry: bool, rollouts: Rollouts
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each rollout's cost [L], and whether it turned out as the demonstrations did [L]."""
         columns, steps = features(rollouts.arrivals), rollouts.steps
-        costs = np.minimum(2.0, rollouts.totals(columns @ self.aversions))
+        costs = np.minimum(AVOIDED, rollouts.totals(columns @ self.aversions))
         if not (hurry and self.ends):
-            costs += STYLE * rollouts.totals(_unlikeness(columns, self.visited, spread)) / steps
+            strayed, missed = _unlikeness(columns, rollouts.lanes, len(steps), self.visited, spread)
+            costs += STRAYING * rollouts.totals(strayed) / steps + MISSING * missed.mean(axis=1)
         if self.ends:
             pace = steps / self.lengths[0]
-            costs += FAILURE * ~rollouts.ended + (pace if hurry else PACE * pace + np.maximum(0, pace - 1))
+            costs += FAILURE * ~rollouts.ended + pace + (0 if hurry else np.maximum(0, pace - 1))
             return costs, rollouts.ended
-        astray = np.where(rollouts.ended, 1.0, _unlikeness(features(rollouts.finals), self.finals, spread))
+        astray, _ = _unlikeness(features(rollouts.finals), np.arange(len(steps)), len(steps), self.finals, spread)
+        astray[rollouts.ended] = 1.0
         return costs + FAILURE * astray, astray < 0.5
 
 
@@ -77,27 +92,41 @@ def _aversions(demos: Demos, features: FeatureSet, dynamics: Dynamics, rng: np.r
     columns = features(arrivals).reshape(len(states), n_actions, -1)
     binary = np.isin(columns, (0, 1)).all(axis=(0, 1)) & (np.arange(columns.shape[2]) >= features.coordinates)
     by_chance, by_choice = columns.mean(axis=1).sum(axis=0), columns[np.arange(len(states)), actions].sum(axis=0)
-    return np.log(np.maximum(1.0, np.where(binary, (by_chance + 0.5) / (2 * by_choice + 1), 1.0)))
+    evidence = np.log(np.maximum(1.0, np.where(binary, (by_chance + 0.5) / (2 * by_choice + 1), 1.0)))
+    return np.maximum(evidence, CAUTION * (binary & (by_choice == 0)))
 
 
-def _unlikeness(columns: np.ndarray, known: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """From 0 to 1: how far each row [N] is from the nearest of `known` [V, C], in units of `spread` [C]."""
-    scaled = (columns[:, : len(spread)] / spread).astype(np.float32), (known / spread).T.astype(np.float32, order="C")
-    return np.minimum(np.sqrt(_nearest(*scaled)) / FAR, 1.0)
+def _unlikeness(
+    columns: np.ndarray, lanes: np.ndarray, n_lanes: int, known: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distances from 0 to 1, in units of `spread` [C].
+
+    They run from each row of `columns` to the nearest of `known` [V, C], giving [N], and from each of those to
+    the nearest row of each lane, giving [L, V].
+    """
+    points = (columns[:, : len(spread)] / spread / FAR).astype(np.float32)
+    to_known, from_known = np.ones(len(points), np.float32), np.ones((n_lanes, len(known)), np.float32)
+    targets = (known / spread / FAR).T.astype(np.float32, order="C")
+    _lower(points, lanes, targets, to_known.view(np.int32), from_known.view(np.int32))
+    return np.sqrt(to_known), np.sqrt(from_known)
 
 
 @summing_kernel
-def _nearest(points: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The squared distance [N] from each of `points` [N, C] to the nearest column of `known` [C, V]."""
-    nearest, squares = np.empty(len(points), np.int32), np.empty(known.shape[1], np.float32)
-    ranks = squares.view(np.int32)  # floats that are not negative sort as their bits do, and integers take a SIMD min
+def _lower(
+    points: np.ndarray, lanes: np.ndarray, known: np.ndarray, to_known: np.ndarray, from_known: np.ndarray
+) -> None:
+    """Lower both tables to the least squared distances between `points` [N, C] and the columns of `known` [C, V].
+
+    The tables hold float32 bits: floats that are not negative sort as their bits do, and integers take a SIMD min.
+    """
+    squares = np.empty(known.shape[1], np.float32)
+    bits = squares.view(np.int32)
     for n in range(len(points)):
         squares[:] = 0
         for c in range(len(known)):
-            for v in range(known.shape[1]):
+            for v in range(len(squares)):
                 squares[v] += (known[c, v] - points[n, c]) ** 2
-        least = ranks[0]
-        for v in range(len(ranks)):
-            least = min(least, ranks[v])
-        nearest[n] = least
-    return nearest.view(np.float32)
+        least, of_lane = to_known[n], from_known[lanes[n]]
+        for v in range(len(bits)):
+            least, of_lane[v] = min(least, bits[v]), min(of_lane[v], bits[v])
+        to_known[n] = least

@@ -38,8 +38,14 @@ class PaperRHIRL(RHIRL):
         paper = model.paper_settings(
             horizon := checks.whole("horizon", model.default_horizon if horizon is None else horizon)
         )
-        recipe = {"features": paper.features, "beta": paper.beta, "gamma": paper.gamma, "endings": "continue"}
-        super().__init__(env, horizon, **recipe | options | {"rehearse": False})
+        options = {
+            "features": paper.features,
+            "beta": paper.beta,
+            "gamma": paper.gamma,
+            "endings": "continue",
+        } | options
+        options["rehearse"] = False
+        super().__init__(env, horizon, **options)
         self.learning_rate = checks.positive(
             "learning_rate", paper.learning_rate if learning_rate is None else learning_rate
         )

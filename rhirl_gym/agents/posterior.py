@@ -1,16 +1,14 @@
-"""The most probable weights given the demonstrations, and how uncertain they are."""
+"""The most probable weights given the demonstrations."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from rhirl_gym.planning.likelihood import Likelihood
-from rhirl_gym.planning.sweeps import log_softmax
 
 PRECISION = 0.5
 """Of the Gaussian prior on scaled weights."""
 MAX_ITERATIONS = 300
-_NUDGE = 1e-5
 
 
 class Mode(NamedTuple):
@@ -43,16 +41,3 @@ def find_mode(
     scaled = np.zeros(len(scales)) if start is None else start * scales
     found = minimize(loss, scaled, jac=True, method="L-BFGS-B", options={"maxiter": MAX_ITERATIONS, "ftol": 1e-7})
     return Mode(found.x / scales, float(PRECISION / 2 * found.x @ found.x - found.fun), bool(found.success))
-
-
-def laplace_spread(likelihood: Likelihood, weights: np.ndarray, scales: np.ndarray, worth: float = 1.0) -> np.ndarray:
-    """A matrix [P, P] that turns standard normal rows into offsets from `weights`, by Laplace's approximation.
-
-    The curvature is the Fisher information, with each step counted `worth` times.
-    """
-    q, beta = likelihood.q_values(weights), likelihood.backup.beta
-    policy = np.exp(log_softmax(q, beta))
-    slopes = np.array([likelihood.q_values(weights + nudge) - q for nudge in np.diag(_NUDGE / scales)]) * beta / _NUDGE
-    slopes = ((slopes - (slopes * policy).sum(axis=2, keepdims=True)) * policy**0.5).reshape(len(scales), -1)
-    precision = worth * slopes @ slopes.T + PRECISION * np.eye(len(scales))
-    return np.linalg.inv(np.linalg.cholesky(precision)) / scales

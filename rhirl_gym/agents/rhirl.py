@@ -1,6 +1,7 @@
 """Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
 
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -8,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
-from rhirl_gym.agents import posterior, rehearsal
+from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.intent import Intent
 from rhirl_gym.agents.parts import Features
 from rhirl_gym.agents.practice import ModelPractice
+from rhirl_gym.agents.rehearsal import Rehearsal
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
@@ -83,7 +85,8 @@ class RHIRL(RewardLearner):
         self.options |= {name: getattr(self, name) for name in ("horizon", "rehearse", "hurry", "max_memory")}
         self.options |= self.backup._asdict()
         self._intent: Intent | None = None
-        self._spread = np.empty((0, 0))
+        self._scales = np.empty(0)
+        self._chooses_features = features is None
 
     @staticmethod
     def paper(env: gym.Env, horizon: int, **options: Any) -> "PaperRHIRL":
@@ -115,14 +118,14 @@ class RHIRL(RewardLearner):
     def _learn(self, demos: Demos, progress: Progress) -> Report:
         demos, left_out = clean(demos, step_limit(self.env))
         states, actions, rng = demos.states, demos.actions, np.random.default_rng(self.seed)
+        self._choose_features(any(not (episode.terminated or episode.fragment) for episode in demos))
         self._freeze_features(states)
         progress("fitting", 0, 1)
         with one_blas_thread():
             likelihood = Likelihood(self.planner, states, actions)
-            scales = posterior.feature_scales(likelihood, self._n_weights)
-            mode = posterior.find_mode(likelihood, scales)
+            self._scales = posterior.feature_scales(likelihood, self._n_weights)
+            mode = posterior.find_mode(likelihood, self._scales)
             self.weights = mode.weights
-            self._spread = posterior.laplace_spread(likelihood, mode.weights, scales, min(1, 100 / len(states)))
         progress("fitting", 1, 1)
         self._intent = Intent.of(demos, self.base_features, self.dynamics, rng)
         report = Report(len(demos), len(states), left_out, mode.converged, mode.log_likelihood)
@@ -140,20 +143,29 @@ class RHIRL(RewardLearner):
             return
         rng = np.random.default_rng(self.seed)
         practice = ModelPractice(self.env, self.dynamics, rng)
-        max_steps = min(step_limit(self.env) or 1000, 150)
-
-        def trial(candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
-            rollouts = practice.run(self.planner.policies(candidates), len(candidates), n_starts, max_steps)
-            costs, matches = intent.costs(rollouts, self.base_features, self.standardisation[1], self.hurry)
-            return costs.reshape(-1, n_starts).mean(axis=1), matches.reshape(-1, n_starts).mean(axis=1)
-
+        judge = partial(intent.judge, self.base_features, self.standardisation[1], self.hurry)
+        rehearsal = Rehearsal(self.planner, practice, judge, *intent.step_limits(step_limit(self.env)))
         with one_blas_thread():
-            self.weights, report.match = rehearsal.rehearse(trial, self.weights, self._spread, rng, progress)
+            self.weights, report.match = rehearsal.refine(self.weights, self._scales, rng, progress)
+        outcome = "reached an ending" if intent.ends else "carried on and settled"
+        report.notes.append(f"In rehearsal, {report.match:.0%} of fresh starts {outcome} as the demonstrations did.")
+        if report.match < POOR_MATCH:
+            report.warnings.append(
+                f"the match is poor: only {report.match:.0%} of rehearsals turned out as demonstrated. "
+                "Add demonstrations from other starts, or try another horizon or other features."
+            )
+
+    def _choose_features(self, carries_on: bool) -> None:
+        """Default features may be anchored at the ending, which says nothing about a task that never goes there."""
+        if self._chooses_features:
+            offered = self.model.feature_sets() if hasattr(self.model, "feature_sets") else {}
+            self._features = "open_ended" if carries_on and "open_ended" in offered else None
 
     def _arrays(self) -> Arrays:
-        return super()._arrays() | {"spread": self._spread} | (vars(self._intent) if self._intent else {})
+        return super()._arrays() | {"scales": self._scales} | (vars(self._intent) if self._intent else {})
 
     def _restore(self, arrays: Arrays) -> None:
+        self._choose_features(not arrays.get("ends", True))
         super()._restore(arrays)
-        self._spread = arrays["spread"]
+        self._scales = arrays["scales"]
         self._intent = Intent(*(arrays[field.name] for field in fields(Intent))) if "ends" in arrays else None

@@ -43,7 +43,7 @@ class EnvConfig:
                 "Register your own before opening a file that names it"
             )
         rendering = {} if render_mode is None else {"render_mode": render_mode}
-        settings = {key: value for key, value in self.settings.items() if key != "render_mode"} | rendering
+        settings: dict[str, Any] = {k: v for k, v in self.settings.items() if k != "render_mode"} | rendering
         try:
             return gym.make(self.id, **settings)
         except (TypeError, KeyError, AssertionError, gym.error.Error) as error:

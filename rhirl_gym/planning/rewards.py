@@ -64,8 +64,8 @@ class LinearReward:
             values = np.hstack([features(states), np.ones((len(states), int(self.pays_ending)))])
             table = np.zeros((len(states), len(actions), values.shape[1]))
             table[np.arange(len(states)), taken] = values
-            table = table.reshape(len(states), -1)
-            return np.hstack([table, extra(states, taken)]) if extra else table
+            rows = table.reshape(len(states), -1)
+            return np.hstack([rows, extra(states, taken)]) if extra else rows
 
         return LinearReward(None, False, preferences, (*names, *self.action_feature_names))
 

@@ -71,7 +71,8 @@ def _script(env: gym.Env) -> type[Script]:
 
 
 def _play(domain: Domain, take: Take, limit: int, noise: float, rng: np.random.Generator) -> Episode:
-    states, actions, ended = [take.start], [], False
+    states, ended = [take.start], False
+    actions: list[Any] = []
     while not ended and len(actions) < min(limit, take.max_steps or limit):
         intended = take.policy(states[-1])
         actions.append(rng.integers(domain.n_actions) if noise and rng.random() < noise else intended)

@@ -63,13 +63,13 @@ class LanderScript(Script):
 
     def takes(self, starts: list[np.ndarray]) -> list[Take]:
         if self.style == "hover":
-            return [Take(start, self.act, self.rng.integers(110, 170)) for start in starts]
+            return [Take(start, self.act, int(self.rng.integers(110, 170))) for start in starts]
         if self.style != "keyboard":
             return super().takes(starts)
         takes = [Take(start, self._beginner(start, overshoot=number == 0)) for number, start in enumerate(starts)]
         (start,) = self.starts(1)
         astray = self._fumbling(start, lambda state: self._steer(state, -1.0, self.rng.uniform(-1, 1.5)))
-        takes.insert(self.rng.integers(len(takes) + 1), Take(start, astray, self.rng.integers(30, 60)))
+        takes.insert(self.rng.integers(len(takes) + 1), Take(start, astray, int(self.rng.integers(30, 60))))
         return takes
 
     def act(self, state: np.ndarray, overshoot: float = 0.0) -> int:
@@ -77,16 +77,17 @@ class LanderScript(Script):
         left, right, _, top = self.domain.pad
         offset, fall = self.aim + overshoot - x, max(-self.domain.gravity, 0.01)
         lift = max(THRUSTS[STRONG_THRUST] * math.cos(self.domain.max_angle) - fall, 0.02)
-        speed = min(self.speed, math.sqrt(0.14 * abs(offset)), 0.15 * abs(offset))
+        speed = min(self.speed, math.sqrt(0.12 * abs(offset)), 0.15 * abs(offset))
         rise = self.cruise - y
         climb = min(math.sqrt(1.2 * (fall if rise > 0 else lift) * abs(rise)), 0.3 * abs(rise)) * np.sign(rise)
 
-        if self.style != "hover" and y > top and not overshoot:
+        climbing = vy > 0.5 and rise > 6
+        if self.style != "hover" and y > top and not overshoot and not climbing:
             fall_time = (vy + math.sqrt(vy**2 + 2 * fall * (y - top))) / fall
             margin = (right - left) / 5
             if self.style == "free_fall" and fall > 0.01 and left + margin < x + vx * fall_time < right - margin:
                 return COAST
-            if left + margin < x + 3 * vx < right - margin:
+            if left + margin < x + 3 * vx < right - margin or (y > self.floor and vy < -0.3 and left < x < right):
                 sink = _SINK_RATES.get(self.style, 2.0)
                 return self._steer(state, math.copysign(speed, offset), -min(sink + 0.06 * (y - top), 2.0))
         if self.style != "hover" and (shortfall := max(self.floor, self.cruise - 6) - y) > 0:  # arrive high enough
@@ -105,7 +106,8 @@ class LanderScript(Script):
             return TURN_RIGHT if turn > 0 else TURN_LEFT
         if pull > 0.06 or y == 0:
             return STRONG_THRUST
-        return WEAK_THRUST if pull > (-0.35 if pushing else -0.1) else COAST
+        braking = push * angle > 0 and push * vx < 0 and abs(push) > 0.3 and vy < 0
+        return WEAK_THRUST if braking or pull > (-0.35 if pushing else -0.1) else COAST
 
     def _beginner(self, start: np.ndarray, overshoot: bool) -> Callable[[np.ndarray], int]:
         left, right, _, _ = self.domain.pad

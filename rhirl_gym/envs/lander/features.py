@@ -50,10 +50,24 @@ def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
     return features
 
 
+@kernel
+def _absolute(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """The state as it is, then contact [N, 6]."""
+    features = np.empty((len(states), 6))
+    for n in range(len(states)):
+        for d in range(5):
+            features[n, d] = states[n, d]
+        features[n, 5] = _landed_and_contact(world, states[n, 0], states[n, 1])[1]
+    return features
+
+
 def feature_sets(lander: LunarLander) -> dict[str, FeatureSet]:
     bumps = [f"near x={x:g}, y={y:g}" for x in (0, WIDTH / 2, WIDTH) for y in (0, HEIGHT / 2, HEIGHT)]
     relative = ("distance", "height", "approach", "climb", "tilt", "contact", "near pad")
     return {
         "default": FeatureSet(partial(_pad_relative, lander.world), relative, lander.as_states, coordinates=5),
+        "open_ended": FeatureSet(
+            partial(_absolute, lander.world), (*lander.state_names, "contact"), lander.as_states, 5
+        ),
         "paper": FeatureSet(partial(_paper, lander.world), ("landed", "contact", *bumps, "near pad"), lander.as_states),
     }

@@ -15,6 +15,7 @@ def feature_sets(grid: Grid) -> dict[str, FeatureSet]:
     distances = {f"distance to {colour}": _distance_to(cells) for colour, cells in colours.items()}
     return {
         "default": _tabulated(grid, colours | {"distance to blue": distances["distance to blue"]}),
+        "open_ended": _tabulated(grid, dict(zip("xy", np.indices(grid.cells.shape), strict=True)) | colours, 2),
         "paper": _tabulated(grid, colours | distances),
         "colours": _tabulated(grid, colours),
     }
@@ -25,6 +26,6 @@ def _distance_to(cells: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_cdt(~cells, metric="taxicab") if cells.any() else np.zeros(cells.shape)
 
 
-def _tabulated(grid: Grid, columns: dict[str, np.ndarray]) -> FeatureSet:
+def _tabulated(grid: Grid, columns: dict[str, np.ndarray], coordinates: int = 0) -> FeatureSet:
     table = np.stack(list(columns.values()), axis=-1).astype(float)
-    return FeatureSet(partial(look_up, table), tuple(columns), grid.as_states)
+    return FeatureSet(partial(look_up, table), tuple(columns), grid.as_states, coordinates)

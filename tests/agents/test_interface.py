@@ -1,0 +1,208 @@
+"""What every agent in the catalog promises: predict, save, load, and clear errors."""
+
+import json
+import pickle
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rhirl_gym as rg
+from rhirl_gym.agents.catalog import AGENTS, make_agent
+from tests.toys import Puck, PuckEnv, puck_demos, puck_features
+
+LAYOUT = ["..R...B", ".Y..G..", "...P...", "G....R."]
+every_agent = pytest.mark.parametrize("name", AGENTS)
+
+
+def small_map():
+    return gym.make("RHIRLNavigation-v0", layout=LAYOUT)
+
+
+STATES = small_map().unwrapped.model.states
+
+
+@cache
+def fitted(name):
+    return make_agent(name, small_map()).fit(rg.scripted_demos(small_map()))
+
+
+@every_agent
+def test_predict_takes_one_observation_or_a_batch(name):
+    agent = fitted(name)
+    actions, state = agent.predict(STATES)
+    assert state is None and actions.shape == (len(STATES),)
+    assert actions.tolist() == [agent.predict(observation.tolist())[0] for observation in STATES]
+    assert all(action in agent.env.action_space for action in agent.predict(STATES, deterministic=False)[0])
+    for wrong in ([1, 2, 3], [np.nan, 0], "here", np.zeros((2, 2, 2)), small_map().reset()):
+        with pytest.raises(ValueError, match="expected a"):
+            agent.predict(wrong)
+    with pytest.raises(ValueError, match="call fit"):
+        make_agent(name, small_map()).predict(STATES)
+
+
+@every_agent
+def test_sb3_evaluates_it_on_four_environments(name):
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    returns, _ = evaluate_policy(fitted(name), make_vec_env(small_map, 4, seed=0), 4, return_episode_rewards=True)
+    assert len(returns) == 4
+
+
+def test_every_kind_acts_the_same_in_a_new_process(tmp_path):
+    for name in AGENTS:
+        fitted(name).save(tmp_path / name)
+    script = (
+        "import json, pathlib, sys, rhirl_gym as rg\n"
+        "agents = {path.name: rg.load_agent(path) for path in pathlib.Path(sys.argv[1]).iterdir()}\n"
+        "print(json.dumps({n: a.predict(a.env.unwrapped.model.states)[0].tolist() for n, a in agents.items()}))"
+    )
+    printed = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True).stdout
+    assert json.loads(printed) == {name: fitted(name).predict(STATES)[0].tolist() for name in AGENTS}
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("version_1/*.agent")), ids=lambda path: path.stem)
+def test_version_1_files_keep_opening(path):
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    assert rg.load_agent(path).predict(expected["states"])[0].tolist() == expected["actions"]
+
+
+def test_a_loaded_agent_transfers_as_the_original_does(tmp_path):
+    fitted("rhirl").save(tmp_path / "a")
+    loaded, world = rg.load_agent(tmp_path / "a"), gym.make("RHIRLNavigation-v0", layout=LAYOUT, goal=(0, 3))
+    assert loaded.report == fitted("rhirl").report and loaded.feature_names == fitted("rhirl").feature_names
+    np.testing.assert_array_equal(loaded.transfer(world).weights, fitted("rhirl").transfer(world).weights)
+
+
+def test_own_parts_are_asked_for_by_name(tmp_path):
+    agent = rg.RHIRL(PuckEnv(), model=Puck(), features=puck_features, rehearse=False).fit(puck_demos())
+    agent.save(path := tmp_path / "puck.agent")
+    with pytest.raises(ValueError, match="pass model= and features= again"):
+        rg.load_agent(path)
+    with pytest.raises(ValueError, match="pass features= again"):
+        agent.transfer(PuckEnv(), model=Puck())
+    with pytest.raises(ValueError, match="expected 3 finite weights"):
+        rg.load_agent(path, model=Puck(), features=lambda states: states)
+    loaded = rg.load_agent(path, model=Puck(), features=puck_features)
+    np.testing.assert_array_equal(loaded.q_values([0.5, 0.1]), agent.q_values([0.5, 0.1]))
+
+
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def fill_the_disk(file, **arrays):
+        file.write(b"half")
+        raise OSError("no space left")
+
+    fitted("tree").save(path := tmp_path / "a.agent")
+    before = path.read_bytes()
+    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
+    with pytest.raises(OSError, match="no space"):
+        fitted("rhirl").save(path)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def rewritten(path, **changes):
+    arrays = dict(np.load(path))
+    header = json.loads(arrays["rhirl_gym_agent"].item())
+    with path.open("wb") as file:
+        np.savez(file, **arrays | {"rhirl_gym_agent": json.dumps(header | changes)})
+    return path
+
+
+def test_a_wrong_file_gets_a_clear_error_and_runs_nothing(tmp_path, monkeypatch):
+    (tmp_path / "harmless_module.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    path = tmp_path / "a.agent"
+    for content in (b"", pickle.dumps({}), b'{"format": "demos"}\n'):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="is not a saved agent"):
+            rg.load_agent(path)
+    for changes, message in [
+        ({"version": 99}, "upgrade rhirl_gym"),
+        ({"kind": "harmless_module:Agent"}, "kind of agent"),
+        ({"env": {"id": "harmless_module:Env-v0"}}, "not a registered environment"),
+    ]:
+        fitted("rhirl").save(path)
+        with pytest.raises(ValueError, match=message):
+            rg.load_agent(rewritten(path, **changes))
+    assert "harmless_module" not in sys.modules
+
+
+@given(place=st.floats(0, 1, exclude_max=True), byte=st.integers(0, 255), cut=st.booleans())
+def test_a_damaged_file_gives_the_same_agent_or_a_clear_error(tmp_path_factory, place, byte, cut):
+    fitted("rhirl").save(path := tmp_path_factory.mktemp("damaged") / "a.agent")
+    content = path.read_bytes()
+    at = int(place * len(content))
+    path.write_bytes(content[:at] + (b"" if cut else bytes([byte]) + content[at + 1 :]))
+    try:
+        np.testing.assert_array_equal(rg.load_agent(path).q_values(STATES), fitted("rhirl").q_values(STATES))
+    except ValueError as error:
+        assert str(path) in str(error)
+
+
+@pytest.mark.filterwarnings("ignore::rhirl_gym.PoorFitWarning")
+@every_agent
+def test_awkward_demonstrations_fit(name):
+    """Lengths 1, 20 and 122; one action only; a constant variable; T and T + 1 observations; absent colours."""
+    env = gym.make("RHIRLNavigation-v0", layout=["." * 122 + "B"], max_episode_steps=130)
+    walk = np.column_stack([np.arange(123), np.zeros(123)])
+    demos = [rg.Episode(walk[:2], [2]), rg.Episode(walk[:20], [2] * 20), rg.Episode(walk, [2] * 122)]
+    agent = make_agent(name, env).fit(demos)
+    assert np.isfinite(getattr(agent, "weights", 0)).all() and agent.predict([10, 0])[0] == 2
+
+
+@pytest.mark.parametrize("classifier", ["tree", "logistic", "mlp"])
+@pytest.mark.parametrize("env_id", ["RHIRLLunarLander-v0", "RHIRLMountainCar-v0"])
+def test_clones_act_as_scikit_learn_does(env_id, classifier, monkeypatch):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    kind = {"tree": DecisionTreeClassifier, "logistic": LogisticRegression, "mlp": MLPClassifier}[classifier]
+    fitters, fit = [], kind.fit
+    monkeypatch.setattr(kind, "fit", lambda self, *data: fitters.append(self) or fit(self, *data))
+    env = gym.make(env_id)
+    demos = rg.scripted_demos(env)
+    agent, fresh = rg.BehaviorCloning(env, classifier).fit(demos), rg.scripted_demos(env, seed=1, noise=0.3).states
+    standardised = (fresh - demos.states.mean(axis=0)) / demos.states.std(axis=0)
+    np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[0].predict(standardised))
+
+
+def test_a_wrapper_that_changes_observations_is_named():
+    env = gym.wrappers.NormalizeObservation(gym.make("RHIRLMountainCar-v0"))
+    with pytest.raises(ValueError, match="NormalizeObservation"):
+        rg.RHIRL(env)
+    assert rg.RHIRL(env, model=env.unwrapped.model).model is env.unwrapped.model
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon": -1}, "horizon must be a whole number"),
+        ({"horizon": 1.5}, "horizon must be a whole number"),
+        ({"endings": "halt"}, "'absorb', 'stop', 'continue'"),
+        ({"features": "best"}, "'default'.*'paper'"),
+        ({"features": lambda states: states[:, 0]}, r"must return an array \[1, F\]"),
+        ({"features": lambda states: states * np.nan}, "must be finite"),
+        ({"model": Puck()}, "3 actions"),
+        ({"hurry": True, "rehearse": False}, "needs rehearse=True"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        rg.RHIRL(small_map(), **options).fit(rg.scripted_demos(small_map()))
+
+
+@pytest.mark.filterwarnings("ignore::rhirl_gym.PoorFitWarning")
+@pytest.mark.parametrize("layout", [["....", ".R.."], ["B..B", ".R.."]], ids=["no goal", "two goals"])
+def test_a_map_with_no_goal_or_two_works(layout):
+    env = gym.make("RHIRLNavigation-v0", layout=layout, max_episode_steps=20)
+    assert all(np.isfinite(features([[1, 1]])).all() for features in env.unwrapped.model.feature_sets().values())
+    agent = rg.RHIRL(env).fit([rg.Episode([[3, 0], [2, 0], [2, 1], [1, 1], [0, 1]], [3, 0, 3, 3])])
+    assert agent.predict([1, 1])[0] == 3
