@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -11,16 +11,16 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.success import Referee
-from rhirl_gym.envs.adapter import DomainEnv
 from rhirl_gym.envs.config import altering_wrapper, step_limit, wrappers
 from rhirl_gym.envs.copies import checked_env, private_copy
+from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.lockstep import plain_domain, step_all
 from rhirl_gym.progress import Progress, silent
 
 OWN_STEP_LIMIT = 1000
 """For an environment that has none."""
 MOST_EPISODES = 1_000_000
 _LANES = 16
-_INERT_WRAPPERS = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
 
 
 class Playthrough:
@@ -57,14 +57,14 @@ class Playthrough:
         self.paths: dict[int, list[tuple[Any, Any]]] = defaultdict(list)
         self.starts: Any = [None] * count
         self.ends: Any = [None] * count
-        if not (is_plain_domain(env) and self._play_in_model(env, np.random.default_rng(seed))):
+        model = plain_domain(env)
+        if not (model and self._play_in_model(env, model, np.random.default_rng(seed))):
             with ExitStack() as stack:
                 self._play_in_copies(env, stack)
         progress("playing", count, count)
 
-    def _play_in_model(self, env: gym.Env, rng: np.random.Generator) -> bool:
+    def _play_in_model(self, env: gym.Env, model: Domain, rng: np.random.Generator) -> bool:
         """Run every episode in lockstep, one kernel call a step. False if the policy cannot act on a batch."""
-        model = env.unwrapped.model  # type: ignore[attr-defined]
         if self._chosen is None:
             states = np.concatenate([model.starts(np.random.default_rng(seed), 1) for seed in self._seeds])
         else:
@@ -73,14 +73,12 @@ class Playthrough:
         if not self.actor.batched:
             return False
         self.starts, self.ends = states.copy(), states.copy()
-        running, payoffs = np.arange(len(states)), model.payoffs
+        running = np.arange(len(states))
         self.steps[:] = self.limit
         for step in range(1, self.limit + 1):
-            states, ended, obstacle = model.move(states, model.slipped(self._act(running, states), rng))
+            states, rewards, ended, obstacle = step_all(model, states, self._act(running, states), rng)
             self.obstacles[running] += obstacle
-            self.returns[running] += np.where(
-                ended, payoffs.ending, np.where(obstacle, payoffs.obstacle, payoffs.otherwise)
-            )
+            self.returns[running] += rewards
             if ended.any():
                 done = running[ended]
                 self.steps[done], self.ends[done] = step, states[ended]
@@ -147,16 +145,11 @@ class Playthrough:
         return actions
 
 
-def is_plain_domain(env: gym.Env) -> bool:
-    """Whether `env` does exactly what its domain's kernel does."""
-    own_rules = (type(env.unwrapped).step, type(env.unwrapped).reset) == (DomainEnv.step, DomainEnv.reset)
-    return own_rules and all(type(wrapper) in _INERT_WRAPPERS for wrapper in wrappers(env))
-
-
 def _checked_starts(starts: Any) -> np.ndarray:
-    if np.ndim(starts) not in (1, 2) or not np.size(starts):
-        raise ValueError(f"starts must be one state, or a list of states; got {starts!r}")
-    return np.atleast_2d(starts)
+    with suppress(TypeError, ValueError):
+        if (states := np.array(starts, ndmin=2)).ndim == 2 and states.size and states.dtype.kind in "iuf":
+            return states
+    raise ValueError(f"starts must be one state or a list of states, all numbers; got {starts!r}")
 
 
 def _own(observation: Any) -> Any:

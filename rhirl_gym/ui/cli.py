@@ -5,7 +5,9 @@ import sys
 import typer
 
 from rhirl_gym.ui.commands.demos import demos
+from rhirl_gym.ui.commands.evaluate import evaluate
 from rhirl_gym.ui.commands.record import record
+from rhirl_gym.ui.commands.train import train
 
 app = typer.Typer(
     help="Learn from a handful of demonstrations.",
@@ -14,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(record)
+app.command()(train)
+app.command()(evaluate)
 app.add_typer(demos, name="demos")
 
 

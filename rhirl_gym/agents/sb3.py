@@ -1,0 +1,96 @@
+"""Stable-Baselines3 policies, together with the observation statistics that they were trained under."""
+
+import importlib.util
+import json
+import os
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+
+class SB3Policy:
+    """An SB3 `model` that acts on raw observations: its `VecNormalize`, if any, is applied first and never updated."""
+
+    def __init__(self, model: Any, normalizer: Any = None) -> None:
+        self.model, self.normalizer = model, normalizer
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, Any]:
+        if self.normalizer is not None:
+            observation = self.normalizer.normalize_obs(observation)
+        return self.model.predict(observation, state, episode_start, deterministic)
+
+
+def require_sb3() -> None:
+    if importlib.util.find_spec("stable_baselines3") is None:
+        raise ImportError('this needs Stable-Baselines3: pip install "rhirl_gym[sb3]"')
+
+
+def load_sb3(
+    path: str | os.PathLike[str], env: gym.Env | None = None, vecnormalize: str | os.PathLike[str] | None = None
+) -> SB3Policy:
+    """Open a PPO, A2C or DQN policy and its `VecNormalize` statistics, and check that it fits `env`.
+
+    Both files are pickles, which can run code: open only files that you trust. Statistics are never opened unless
+    they are named, and a policy that is known to need them is refused without.
+    """
+    require_sb3()
+    import stable_baselines3 as sb3
+
+    path = Path(path)
+    saved = _saved_attributes(path)
+    if vecnormalize is None and saved.get("_last_original_obs") is not None and _observations_differ(saved):
+        raise ValueError(
+            f"{path} was trained under VecNormalize and acts wrongly without its statistics; "
+            "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
+        )
+    algorithm = sb3.DQN if "exploration_fraction" in saved else sb3.PPO if "clip_range" in saved else sb3.A2C
+    try:
+        model = algorithm.load(path, device="cpu", buffer_size=1)
+    except Exception as error:
+        raise ValueError(f"{path}: expected a policy saved by PPO, A2C or DQN; loading it gave {error!r}") from error
+    normalizer = None if vecnormalize is None else _load_normalizer(Path(vecnormalize), model.observation_space)
+    if env is not None and (model.observation_space.shape, model.action_space) != (
+        env.observation_space.shape,
+        env.action_space,
+    ):
+        raise ValueError(
+            f"{path} takes observations of shape {model.observation_space.shape} and acts in {model.action_space}, "
+            f"but the environment has {env.observation_space.shape} and {env.action_space}"
+        )
+    return SB3Policy(model, normalizer)
+
+
+def _saved_attributes(path: Path) -> dict[str, Any]:
+    """The JSON in an SB3 file, its pickles still unopened."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return json.loads(archive.read("data"))
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        raise ValueError(f"{path}: expected the .zip that an SB3 model's save() writes") from None
+
+
+def _observations_differ(saved: dict[str, Any]) -> bool:
+    """Whether the last observation that the policy saw differs from the one that the environment gave."""
+    from stable_baselines3.common.save_util import json_to_data
+
+    seen, given = json_to_data(json.dumps({key: saved[key] for key in ("_last_obs", "_last_original_obs")})).values()
+    return not np.array_equal(seen, given)
+
+
+def _load_normalizer(path: Path, space: gym.Space) -> Any:
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    with path.open("rb") as file:
+        try:
+            normalizer = pickle.load(file)  # VecNormalize.load does this, but wants an environment too
+        except Exception as error:
+            raise ValueError(f"{path}: expected what VecNormalize.save writes; loading it gave {error!r}") from error
+    if not isinstance(normalizer, VecNormalize) or normalizer.observation_space.shape != space.shape:
+        raise ValueError(f"{path}: expected VecNormalize statistics for observations of shape {space.shape}")
+    return normalizer
