@@ -6,8 +6,10 @@ import typer
 
 from rhirl_gym.ui.commands.demos import demos
 from rhirl_gym.ui.commands.evaluate import evaluate
+from rhirl_gym.ui.commands.plot import plot
 from rhirl_gym.ui.commands.record import record
 from rhirl_gym.ui.commands.train import train
+from rhirl_gym.ui.commands.watch import watch
 
 app = typer.Typer(
     help="Learn from a handful of demonstrations.",
@@ -18,6 +20,8 @@ app = typer.Typer(
 app.command()(record)
 app.command()(train)
 app.command()(evaluate)
+app.command()(watch)
+app.command()(plot)
 app.add_typer(demos, name="demos")
 
 

@@ -2,11 +2,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from typer.testing import CliRunner
 
 import rhirl_gym as rg
 from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.ui.cli import app
 from rhirl_gym.ui.window import loop
 from rhirl_gym.ui.window.flight import LiveFlight
 from rhirl_gym.ui.window.gif import write_gif
@@ -97,6 +99,21 @@ def test_the_window_skips_on_enter_and_closes_after_the_last_episode(agent, monk
         pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_RETURN))
     rg.watch(agent, episodes=2, fps=0.1)  # a step would take ten seconds
     assert not pygame.event.peek(pygame.KEYDOWN)
+
+
+def test_the_watch_and_plot_commands(agent, demos, gif, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    agent.save("walk.agent"), demos.save("walks.jsonl")
+
+    def rhirl(line):
+        assert "Wrote" in CliRunner().invoke(app, line, catch_exceptions=False).stdout
+
+    rhirl("watch walks.jsonl --gif out.gif --episodes 1")
+    replayed = frames_of(gif)[0]
+    rhirl("watch walk.agent --gif out.gif --start 0,0 --set layout=.B")
+    assert frames_of(gif)[0].shape[0] == replayed.shape[0] - 2 * 72
+    rhirl("plot walk.agent --demos walks.jsonl --start 0,0 --start 1,0 --out walk.svg")
+    assert all(name in (tmp_path / "walk.svg").read_text() for name in ("demonstrations", *agent.feature_names))
 
 
 def test_mistakes_leave_the_old_gif_whole(agent, demos, gif):

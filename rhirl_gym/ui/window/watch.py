@@ -10,6 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
+from rhirl_gym.agents.catalog import load_agent
+from rhirl_gym.agents.storage import is_agent_file
 from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
@@ -52,10 +54,7 @@ def watch(
     for name, value in ("episodes", episodes), ("max_steps", max_steps):
         if value is not None:
             checks.whole(name, value, 1)
-    if gif is None:
-        loop.require_display("write a GIF instead, with --gif FILE or gif=")
-    elif Path(gif).suffix.lower() != ".gif":
-        raise ValueError(f"expected a GIF's name to end in .gif, got {gif}")
+    check_output(gif)
     if isinstance(subject, str | os.PathLike):
         subject = _opened(subject, EnvConfig(env) if isinstance(env, str) else env)
     if (env := env or getattr(subject, "env", None)) is None:
@@ -70,7 +69,7 @@ def watch(
             pilot, title = None, "Demonstrations"
         else:
             flights, total = _live_flights(stage, seed, starts, max_steps)
-            pilot, title = Actor(subject, stage.env, stage.env.reset(seed=seed)[0]), type(subject).__name__
+            pilot, title = Actor(subject, stage.env, stage.env.reset(seed=seed)[0]), _name(subject)
             stage.show_reward(reward_map(subject, stage.env))
         total = min(filter(None, (episodes, total)), default=GIF_EPISODES if gif else None)
         player = Playback(
@@ -88,13 +87,26 @@ def watch(
             write_gif(_frames(player, total or 0, progress), gif, round(1000 * GIF_FRAME))
 
 
-def _opened(path: str | os.PathLike[str], env: Any) -> Any:
-    from rhirl_gym import load_agent
-    from rhirl_gym.agents.storage import is_agent_file
+def check_output(gif: str | os.PathLike[str] | None) -> None:
+    if gif is None:
+        loop.require_display("write a GIF instead, with --gif FILE or gif=")
+    elif Path(gif).suffix.lower() != ".gif":
+        raise ValueError(f"expected a GIF's name to end in .gif, got {gif}")
 
-    if not is_agent_file(path):
+
+def holds_agent(path: str | os.PathLike[str]) -> bool:
+    """Or was meant to, so that a damaged agent is not reported as damaged demonstrations."""
+    return Path(path).suffix in (".agent", ".zip") or (Path(path).is_file() and is_agent_file(path))
+
+
+def _opened(path: str | os.PathLike[str], env: gym.Env | EnvConfig | None) -> Any:
+    if not holds_agent(path):
         return load_demos(path, env)
     return load_agent(path, env.make() if isinstance(env, EnvConfig) else env)
+
+
+def _name(agent: Any) -> str:
+    return getattr(agent, "__name__", type(agent).__name__)
 
 
 def _live_flights(

@@ -1,0 +1,51 @@
+"""`rhirl watch`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rhirl_gym.ui.commands.opening import Sb3File, VecNormalizeFile, open_agent, open_demos
+from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, parse_value, progress_bars
+
+Starts = Annotated[
+    list[str] | None,
+    typer.Option("--start", metavar="STATE", help="Fly once from here, such as 5,0,0,0,0. Repeatable."),
+]
+
+
+def watch(
+    file: Annotated[Path | None, typer.Argument(help="A saved agent, or demonstrations to replay.")] = None,
+    gif: Annotated[Path | None, typer.Option(help="Write this GIF instead of opening a window.")] = None,
+    episodes: Annotated[int | None, typer.Option(min=1, help="Stop after this many; an agent's GIF has 3.")] = None,
+    starts: Starts = None,
+    fps: Annotated[float | None, typer.Option(help="Steps a second.")] = None,
+    max_steps: Annotated[int | None, typer.Option(min=1, help="Cut each episode short after this many.")] = None,
+    env_id: EnvId = None,
+    settings: Settings = None,
+    sb3: Sb3File = None,
+    vecnormalize: VecNormalizeFile = None,
+    seed: Seed = 0,
+) -> None:
+    """Play an agent over its learned reward, or replay demonstrations, in a window or to a GIF."""
+    from rhirl_gym.ui.window import watch as playing
+
+    playing.check_output(gif)
+    opened: tuple[Any, Any]
+    if file is None or sb3 or vecnormalize or playing.holds_agent(file):
+        opened = open_agent(file, env_id, settings, sb3, vecnormalize)
+    else:
+        opened = open_demos(file, env_id, settings)
+    with progress_bars() as progress:
+        playing.watch(
+            *opened,
+            gif=gif,
+            episodes=episodes,
+            seed=seed,
+            starts=[parse_value(start) for start in starts] if starts else None,
+            fps=fps,
+            max_steps=max_steps,
+            progress=progress,
+        )
+    if gif is not None:
+        print(f"Wrote {gif}")
