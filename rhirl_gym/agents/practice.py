@@ -1,6 +1,7 @@
 """Where an agent tries out its policies."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -24,7 +25,7 @@ class ModelPractice:
         self._env.reset(seed=int(rng.integers(2**31)))
 
     def starts(self, count: int) -> np.ndarray:
-        return np.array([self._env.reset()[0] for _ in range(count)], np.float64).reshape(count, -1)
+        return _as_states([self._env.reset()[0] for _ in range(count)])
 
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
         starts, groups = np.tile(self.starts(n_starts), (n_policies, 1)), np.arange(n_policies).repeat(n_starts)
@@ -32,3 +33,37 @@ class ModelPractice:
 
     def _advance(self, lanes: np.ndarray, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._dynamics.step(states, actions, self._rng)
+
+
+class RealPractice:
+    """Practice in private copies of the environment itself, for at most `budget` steps. It never looks at a reward."""
+
+    def __init__(self, env: gym.Env, budget: int, rng: np.random.Generator) -> None:
+        self._env, self._rng, self._copies = env, rng, list[gym.Env]()
+        self.budget, self.steps_taken = budget, 0
+
+    def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
+        """A lane that the environment truncates, or that the budget cannot pay for, stops without an ending."""
+        seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck
+        self._copies += [private_copy(self._env) for _ in seeds[len(self._copies) :]]
+        starts = [copy.reset(seed=seed)[0] for copy, seed in zip(self._copies, seeds, strict=False)]
+        ended = np.zeros(len(seeds), bool)
+
+        def advance(lanes: np.ndarray, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            if self.steps_taken + len(lanes) > self.budget:
+                return states, np.ones(len(lanes), bool)
+            self.steps_taken += len(lanes)
+            steps = [self._copies[lane].step(a) for lane, a in zip(lanes.tolist(), actions.tolist(), strict=True)]
+            arrivals, _, ended[lanes], truncated, _ = zip(*steps, strict=True)
+            return _as_states(arrivals), ended[lanes] | np.array(truncated, bool)
+
+        groups = np.arange(n_policies).repeat(n_starts)
+        return roll_out(advance, policies, _as_states(starts), groups, max_steps)._replace(ended=ended)
+
+    def close(self) -> None:
+        while self._copies:
+            self._copies.pop().close()
+
+
+def _as_states(observations: Sequence[Any]) -> np.ndarray:
+    return np.array(observations, np.float64).reshape(len(observations), -1)

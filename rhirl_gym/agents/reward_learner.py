@@ -9,8 +9,19 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
-from rhirl_gym.agents.parts import Features, checked_function, feature_set, own_model
+from rhirl_gym.agents.models.base import ArrayModel, Experience, LearnedModel
+from rhirl_gym.agents.models.exploration import MOST_STEPS, Guide, explore, mimic
+from rhirl_gym.agents.models.regression import RegressionModel
+from rhirl_gym.agents.parts import (
+    Features,
+    action_indicators,
+    checked_function,
+    chosen_model,
+    feature_set,
+    landmark_states,
+)
 from rhirl_gym.agents.practice import ModelPractice
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.storage import Arrays
@@ -20,6 +31,9 @@ from rhirl_gym.planning.features import ActionFeatures
 from rhirl_gym.planning.model import SAMPLES, Dynamics
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.progress import Progress, silent
+
+_MODEL = "model."
+"""Starts the names of a model's arrays in an agent's file."""
 
 
 class RewardLearner(Agent):
@@ -36,11 +50,14 @@ class RewardLearner(Agent):
         features: Features = None,
         action_features: ActionFeatures | None = None,
         samples: int = SAMPLES,
+        explore_steps: int | None = None,
     ) -> None:
         super().__init__(env, seed, model=model, features=features, action_features=action_features)
-        self.model = own_model(env) if model is None else model
-        if self.model is None:
-            raise ValueError("this environment offers no model; pass model=")
+        self.model = chosen_model(model, env, self.spaces)
+        if isinstance(self.model, ArrayModel) and "model" not in self.own_parts:
+            self.options["model"] = self.model.name
+        if explore_steps is not None:
+            self.options["explore_steps"] = checks.whole("explore_steps", explore_steps, 0, MOST_STEPS)
         self.dynamics = Dynamics(self.model, samples, self.seed)
         if self.dynamics.n_actions != self.spaces.n_actions:
             raise ValueError(
@@ -48,6 +65,7 @@ class RewardLearner(Agent):
             )
         self.options["samples"] = self.dynamics.samples
         self._features, self._action_features = features, action_features
+        self._landmarks: np.ndarray | None = None
         self._weights: np.ndarray | None = None
         self._family: LinearReward | None = None
         if not callable(features):
@@ -56,6 +74,11 @@ class RewardLearner(Agent):
     @property
     def fitted(self) -> bool:
         return self._weights is not None
+
+    @property
+    def learns_model(self) -> bool:
+        """Whether `model` is this agent's own estimate, which every fit and transfer makes afresh."""
+        return self.options.get("model") == LearnedModel.name
 
     @property
     def weights(self) -> np.ndarray:
@@ -115,13 +138,15 @@ class RewardLearner(Agent):
         """A new agent with the same intention in a changed world, with no new demonstrations.
 
         It rehearses there if it did here; `rehearse=False` keeps the reward exactly. Built-in features follow the
-        new world, and a model or features of your own must be given again.
+        new world, and a model or features of your own must be given again. A learned model is learned again there.
         """
         self._require_fit()
         started, parts = time.process_time(), {"model": model, "features": features, "action_features": action_features}
-        moved = self.rebuilt(env, self.spaces, self.options, self.own_parts, parts)
+        moved = self.rebuilt(env, self.spaces, self.options, self.own_parts, self.own_parts | parts)
         moved._restore({name: array.copy() for name, array in self._arrays().items()})
         moved.report = replace(self.report, match=None, notes=["Transferred to another world."], warnings=[])
+        if moved.learns_model:
+            moved._learn_model(self._act, [], moved.report, progress)
         moved._adapt(rehearse, progress)
         moved.report.model_steps += moved.dynamics.steps_taken
         moved.report.cpu_seconds += time.process_time() - started
@@ -130,9 +155,26 @@ class RewardLearner(Agent):
 
     def _fit(self, demos: Demos, progress: Progress) -> Report:
         before = self.dynamics.steps_taken
-        report = self._learn(check_dynamics(demos, self.env, self.dynamics), progress)
+        explored = Report()
+        self._landmarks = landmark_states(demos) if self.spaces.n_states else None
+        if self.learns_model:
+            self._learn_model(mimic(demos), [Experience.of(demos)], explored, progress)
+        elif not isinstance(self.model, LearnedModel):
+            demos = check_dynamics(demos, self.env, self.dynamics)
+        report = self._learn(demos, progress)
         report.model_steps = self.dynamics.steps_taken - before
+        report.env_steps += explored.env_steps
+        report.notes[:0] = explored.notes
         return report
+
+    def _learn_model(self, guide: Guide, known: list[Experience], report: Report, progress: Progress) -> None:
+        steps = self.options.get("explore_steps", self.model.explore_steps)
+        found = explore(self.env, guide, steps, np.random.default_rng(self.seed), progress)
+        if not len((experience := Experience.joined([*known, found])).actions):
+            raise ValueError("there is no step to learn a model from; explore_steps must be above 0")
+        self.model.learn(experience)
+        report.env_steps += steps
+        report.notes.append(f"It learned a model, after exploring for {steps:,} steps.")
 
     @abstractmethod
     def _learn(self, demos: Demos, progress: Progress) -> Report:
@@ -145,7 +187,7 @@ class RewardLearner(Agent):
     def _freeze_features(self, states: np.ndarray, standardisation: np.ndarray | None = None) -> None:
         """Fix the features, standardised on states [N, D] unless `standardisation` [2, C] is given."""
         self._example = states[:1]
-        self.base_features = feature_set(self._features, self.model, self.spaces, self._example)
+        self.base_features = feature_set(self._features, self.model, self.spaces, self._example, self._landmarks)
         self.standardisation = (
             self.base_features.standardisation(states) if standardisation is None else standardisation
         )
@@ -154,6 +196,8 @@ class RewardLearner(Agent):
         by_action: tuple = ()
         if self._action_features is not None:
             by_action = checked_function("action_features", self._action_features, self._example, np.zeros(1, int))
+        elif self._features is None and isinstance(self.model, RegressionModel):
+            by_action = action_indicators(self.spaces.n_actions)
         self._family = LinearReward(self.base_features.quadratic(self.standardisation), self.pays_ending, *by_action)
 
     @property
@@ -165,8 +209,14 @@ class RewardLearner(Agent):
         return columns @ self.weights[: columns.shape[1]]
 
     def _arrays(self) -> Arrays:
-        return {"weights": self.weights, "standardisation": self.standardisation, "example": self._example}
+        arrays = {"weights": self.weights, "standardisation": self.standardisation, "example": self._example}
+        arrays |= {} if self._landmarks is None else {"landmarks": self._landmarks}
+        made = self.model.arrays if "model" in self.options else {}
+        return arrays | {_MODEL + name: array for name, array in made.items()}
 
     def _restore(self, arrays: Arrays) -> None:
+        if "model" in self.options and self.model.blank:  # a table that the environment offers is the newer one
+            self.model.restore({name.removeprefix(_MODEL): arrays[name] for name in arrays if name.startswith(_MODEL)})
+        self._landmarks = arrays.get("landmarks")
         self._freeze_features(self.spaces.batch(arrays["example"])[0], arrays["standardisation"].astype(np.float64))
         self.weights = arrays["weights"]

@@ -1,0 +1,69 @@
+"""What the models that an agent makes for itself have in common."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from rhirl_gym.agents.spaces import Spaces
+from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.demos.episodes import Demos
+
+
+class Experience(NamedTuple):
+    """N transitions: states [N, D], actions [N], next states [N, D], and whether each ended its episode [N]."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    arrivals: np.ndarray
+    ended: np.ndarray
+
+    @classmethod
+    def of(cls, demos: Demos) -> "Experience":
+        """Every demonstrated step whose outcome was recorded."""
+        parts = []
+        for episode in demos:
+            steps = np.arange(len(episode.observations) - 1)
+            ended = (steps == len(episode) - 1) & episode.terminated
+            parts.append(cls(episode.states[steps], episode.actions[steps], episode.observations[1:], ended))
+        return cls.joined(parts)
+
+    @classmethod
+    def joined(cls, parts: list["Experience"]) -> "Experience":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class ArrayModel(ABC):
+    """A model that is nothing but `arrays`, so that an agent's file can hold it."""
+
+    name: ClassVar[str]
+    """What `model=` calls it."""
+
+    def __init__(self, spaces: Spaces) -> None:
+        self.spaces, self.n_actions = spaces, spaces.n_actions
+        self._arrays: Arrays = {}
+
+    @property
+    def blank(self) -> bool:
+        return not self._arrays
+
+    @property
+    def arrays(self) -> Arrays:
+        if self.blank:
+            raise ValueError("this model has not been learned yet; call fit(demos) first")
+        return self._arrays
+
+    @abstractmethod
+    def restore(self, arrays: Arrays) -> None:
+        """Take back `arrays`, checking that they fit."""
+
+
+class LearnedModel(ArrayModel):
+    """A model that is only an estimate. It cannot vouch for a demonstration, nor stand in for rehearsal."""
+
+    name = "learned"
+    explore_steps: ClassVar[int]
+    """The default budget of exploration."""
+
+    @abstractmethod
+    def learn(self, experience: Experience) -> None: ...
