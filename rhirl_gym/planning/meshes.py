@@ -45,30 +45,26 @@ class Listing:
 
 
 class Lattice:
-    """A grid of at most `size` points around the states `seen` [N, D], within `low` and `high` [D].
-
-    Each cell is cut into simplices (Kuhn's triangulation), so a state lies between D + 1 points instead of 2^D.
-    """
+    """A grid whose cells are cut into simplices (Kuhn's triangulation): a state lies between D + 1 points, not 2^D."""
 
     tolerance = 1e-4
 
-    def __init__(self, seen: np.ndarray, low: ArrayLike, high: ArrayLike, size: int) -> None:
+    def __init__(self, axes: list[np.ndarray]) -> None:
+        self.axes = axes
+        self._ticks, self._firsts = np.concatenate(axes), np.cumsum([0, *map(len, axes)])
+
+    @classmethod
+    def around(cls, seen: np.ndarray, low: ArrayLike, high: ArrayLike, size: int) -> "Lattice | None":
+        """At most `size` points around the states `seen` [N, D], within `low` and `high` [D]; None if too few."""
         reach = np.ptp(seen, axis=0) / 4
         least, most = np.clip([seen.min(axis=0) - reach, seen.max(axis=0) + reach], low, high)
-        levels = [_levels(column) for column in seen.clip(low, high).T]
-        smooth = sum(found is None for found in levels)
-        room = size / math.prod(len(found) for found in levels if found is not None)
+        axes = [levels(column) for column in seen.clip(low, high).T]
+        smooth = sum(axis is None for axis in axes)
+        room = size / math.prod(len(axis) for axis in axes if axis is not None)
         points = min(int(room ** (1 / max(smooth, 1)) + 1e-9), MOST_POINTS)
         if points < (3 if smooth else 1):
-            raise ValueError(
-                f"a lattice of {size:,} points is too coarse for these {len(levels)} state variables; "
-                'use solver="ppo", or a larger lattice_size='
-            )
-        self.axes = axes = [
-            np.unique(np.linspace(least[d], most[d], points)) if found is None else found
-            for d, found in enumerate(levels)
-        ]
-        self._ticks, self._firsts = np.concatenate(axes), np.cumsum([0, *map(len, axes)])
+            return None
+        return cls([np.linspace(least[d], most[d], points) if axis is None else axis for d, axis in enumerate(axes)])
 
     @property
     def states(self) -> np.ndarray:
@@ -89,7 +85,7 @@ def _distinct(values: np.ndarray) -> np.ndarray:
     return values[np.unique(values.round(9), return_index=True)[1]]
 
 
-def _levels(values: np.ndarray) -> np.ndarray | None:
+def levels(values: np.ndarray) -> np.ndarray | None:
     """The points along a discrete variable, where a model may know no others; None for a continuous one."""
     if len(distinct := _distinct(values)) <= FEW_LEVELS:
         return distinct

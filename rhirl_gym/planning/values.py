@@ -1,8 +1,6 @@
-"""Discounted, infinite-horizon value iteration over a mesh: exact on a listing, interpolated on a lattice.
+"""Discounted, infinite-horizon value iteration over a mesh: exact on a listing, interpolated on a lattice."""
 
-An ending absorbs: the step that reached it is paid again at every later step.
-"""
-
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,18 +14,52 @@ _CHUNK = 1024  # states
 _SWEEPS_A_POLICY = 8
 
 
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model and a family of rewards. An ending absorbs: the step that reached it is paid again at every later one."""
+
+    dynamics: Dynamics
+    reward: LinearReward
+    gamma: float
+
+    def pay(self, weights: np.ndarray, *steps: np.ndarray) -> np.ndarray:
+        """The reward [N] under weights [P] of steps: states [N, D], actions [N], arrivals [N, D] and ended [N]."""
+        return self._features(*steps) @ weights
+
+    def steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every action from states [N, D]: expected features [N, A, P], arrivals [N * A * K, D] and odds [N, A, K].
+
+        The odds of an arrival are its probability times the discount, and zero if the episode ended.
+        """
+        shape = len(states), self.dynamics.n_actions, -1
+        states, actions = states.repeat(shape[1], axis=0), np.arange(shape[0] * shape[1]) % shape[1]
+        arrivals, ended, chances = self.dynamics.outcomes(states, actions)
+        if chances is not None:
+            states, actions = states.repeat(chances.shape[1], axis=0), actions.repeat(chances.shape[1])
+        features, odds = self._features(states, actions, arrivals, ended), self.gamma * ~ended
+        if chances is not None:
+            features = np.einsum("nk,nkp->np", chances, features.reshape(*chances.shape, -1))
+            odds *= chances.ravel()
+        arrivals = np.where(ended[:, None], states, arrivals)  # a finite model need not list where it ends
+        return features.reshape(shape), arrivals, odds.reshape(shape)
+
+    def _features(self, states: np.ndarray, actions: np.ndarray, arrivals: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        features = self.reward.columns(states, actions, arrivals, ended)
+        features[ended] /= 1 - self.gamma
+        return features
+
+
 class ValueIteration:
     """Optimal values for any weights of one reward. The model is stepped from the mesh only once."""
 
-    def __init__(self, dynamics: Dynamics, reward: LinearReward, gamma: float, mesh: Mesh, max_memory: float) -> None:
-        self.dynamics, self.reward, self.gamma, self.mesh = dynamics, reward, gamma, mesh
-        self.max_memory = max_memory
+    def __init__(self, problem: Problem, mesh: Mesh, max_memory: float) -> None:
+        self.problem, self.mesh, self.max_memory = problem, mesh, max_memory
 
     def solve(self, weights: np.ndarray) -> np.ndarray:
         """The value [S] of each state of the mesh under weights [P]."""
         features, successors, odds = self._table
         return _iterate(
-            (features.reshape(-1, len(weights)) @ weights).reshape(len(features), -1),
+            np.tensordot(features, weights, 1),
             successors,
             odds,
             self.mesh.tolerance,
@@ -44,7 +76,7 @@ class ValueIteration:
         one = self._steps(states[:1])
         if (needed := len(states) * sum(part.nbytes for part in one) / 1e9) > self.max_memory:
             raise ValueError(
-                f"value iteration on {len(states):,} states with {len(self.reward.names):,} features needs about "
+                f"value iteration on {len(states):,} states with {one[0].shape[2]:,} features needs about "
                 f"{needed:,.2f} GB, over the budget of {self.max_memory:g} GB (max_memory= sets the budget)"
             )
         table = tuple(np.empty((len(states), *part.shape[1:]), part.dtype) for part in one)
@@ -55,19 +87,10 @@ class ValueIteration:
 
     def _steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each action's expected features [N, A, P], and its successors on the mesh with discounted odds [N, A, K]."""
-        shape = len(states), self.dynamics.n_actions, -1
-        states, actions = states.repeat(shape[1], axis=0), np.arange(shape[0] * shape[1]) % shape[1]
-        arrivals, ended, chances = self.dynamics.outcomes(states, actions)
-        if chances is not None:
-            states, actions = states.repeat(chances.shape[1], axis=0), actions.repeat(chances.shape[1])
-        features = self.reward.columns(states, actions, arrivals, ended)
-        features[ended] /= 1 - self.gamma
-        successors, odds = self.mesh.locate(np.where(ended[:, None], states, arrivals))
-        odds *= self.gamma * ~ended[:, None]
-        if chances is not None:
-            features = np.einsum("nk,nkp->np", chances, features.reshape(*chances.shape, -1))
-            odds *= chances.reshape(-1, 1)
-        return features.reshape(shape), successors.reshape(shape), odds.reshape(shape)
+        features, arrivals, odds = self.problem.steps(states)
+        successors, shares = self.mesh.locate(arrivals)
+        shape = *odds.shape[:2], -1
+        return features, successors.reshape(shape), (shares * odds.reshape(-1, 1)).reshape(shape)
 
 
 @summing_kernel

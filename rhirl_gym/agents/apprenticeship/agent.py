@@ -11,7 +11,8 @@ from rhirl_gym.agents.apprenticeship.history import History
 from rhirl_gym.agents.apprenticeship.matching import METHODS, match
 from rhirl_gym.agents.apprenticeship.mixture import Mixture
 from rhirl_gym.agents.apprenticeship.reinforcement import KEYWORDS, SB3Solver
-from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task, value_iteration
+from rhirl_gym.agents.apprenticeship.solvers import PLANNERS
+from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.agents.apprenticeship.trials import Steps, Trials
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.parts import Features
@@ -22,6 +23,7 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.planning.budget import MAX_MEMORY
 from rhirl_gym.planning.features import ActionFeatures
+from rhirl_gym.planning.fitted import SHOWN, sample_states
 from rhirl_gym.planning.meshes import outline
 from rhirl_gym.planning.model import SAMPLES
 from rhirl_gym.planning.threads import one_blas_thread
@@ -29,8 +31,8 @@ from rhirl_gym.progress import Progress
 
 WANDERING = 200  # steps
 GOOD_MATCH, POOR_MATCH = 0.99, 0.8
-FAR = 0.9
-"""A policy that keeps this share of the random one's distance has learned little."""
+FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
+"""The shares of the random policy's distance beyond which little was learned."""
 
 
 class Apprenticeship(RewardLearner):
@@ -40,7 +42,8 @@ class Apprenticeship(RewardLearner):
 
     Args:
         method: How the next reward is chosen: "projection" or "max_margin".
-        solver: "value_iteration"; "ppo", "dqn" or "a2c"; an `SB3Solver`; or any function (task, weights) -> policy.
+        solver: "auto" or "value_iteration", which plan through the model; "ppo", "dqn", "a2c" or an `SB3Solver`;
+            or any function (task, weights) -> policy.
         features, action_features, model, samples, explore_steps: As for `RHIRL`.
         gamma: The discount.
         epsilon, iterations: It stops at this margin, or after solving this many rewards.
@@ -56,7 +59,7 @@ class Apprenticeship(RewardLearner):
         method: str = "projection",
         *,
         seed: int | None = 0,
-        solver: str | Solver = "value_iteration",
+        solver: str | Solver = "auto",
         features: Features = None,
         action_features: ActionFeatures | None = None,
         model: Any = None,
@@ -83,8 +86,8 @@ class Apprenticeship(RewardLearner):
         if callable(solver):
             self.solver = self.own_parts["solver"] = solver
         else:
-            self.options["solver"] = checks.one_of("solver, if not a function,", solver, ["value_iteration", *KEYWORDS])
-            self.solver = SB3Solver(solver) if solver in KEYWORDS else value_iteration
+            self.options["solver"] = checks.one_of("solver, if not a function,", solver, [*PLANNERS, *KEYWORDS])
+            self.solver = SB3Solver(solver) if solver in KEYWORDS else PLANNERS[solver]
         self._trials = Trials(env, self.dynamics, self.learns_model, self.seed)
         self._history: History | None = None
         self._task: Task | None = None
@@ -140,19 +143,21 @@ class Apprenticeship(RewardLearner):
             if self._task is None:  # weights were set by hand, before any fit
                 self._explore()
             assert self._task is not None
-            self._solved[key] = self.solver(self._task, weights.copy())
+            with one_blas_thread():
+                self._solved[key] = self.solver(self._task, weights.copy())
         return self._solved[key]
 
-    def _pose(self, seen: np.ndarray) -> Task:
-        self._solved = {}
-        settings = self.gamma, seen, self.seed, self.lattice_size, self.max_memory
-        self._task = Task(self.env, self.dynamics, self.family, *settings)
+    def _pose(self, seen: np.ndarray, samples: np.ndarray) -> Task:
+        settings = self.seed, self.lattice_size, self.max_memory
+        self._task, self._solved = Task(self.dynamics, self.family, self.gamma, self.env, seen, samples, *settings), {}
         return self._task
 
-    def _explore(self, *known: np.ndarray) -> Steps:
-        """Pose the task over the states `known` [N, D], and those that random actions reach."""
-        wandered = self._trials.run(self._at_random(np.random.default_rng(self.seed)), WANDERING)
-        self._pose(outline(np.vstack([*known, wandered.states, wandered.arrivals])))
+    def _explore(self, shown: np.ndarray | None = None, *extremes: np.ndarray) -> Steps:
+        """Pose the task around `shown` [N, D]. Its range covers `extremes` and the states that random actions reach."""
+        rng = np.random.default_rng(self.seed)
+        wandered = self._trials.run(self._at_random(rng), WANDERING)
+        seen = outline(np.vstack([*extremes, wandered.states, wandered.arrivals]))
+        self._pose(seen, sample_states(wandered.states if shown is None else shown, wandered.states, seen, rng))
         return wandered
 
     @property
@@ -166,7 +171,7 @@ class Apprenticeship(RewardLearner):
         self._freeze_features(demos.states)
         self._ends = np.array([episode.terminated for episode in demos if not episode.fragment], bool)
         measured = Expectations(demos, self._trials, self.family, self.gamma)
-        scales = measured.scales(self._explore(demos.states, measured.shown.arrivals), rng)
+        scales = measured.scales(self._explore(demos.states, demos.states, measured.shown.arrivals), rng)
 
         def gap(policy: Policy, random: bool = False) -> np.ndarray:
             return (measured.expert - measured.of(policy, random)) / scales
@@ -190,7 +195,8 @@ class Apprenticeship(RewardLearner):
 
     def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
         env_steps = self._env_steps
-        self._explore(*self._task.seen[[0, -1]] if self._task else ())
+        if self._task:
+            self._explore(self._task.samples[:SHOWN], self._task.seen[[0, -1]])
         if rehearse is not False and self._history and self.chosen:
             self._choose(self.report, progress)
         self.report.env_steps += self._env_steps - env_steps
@@ -209,10 +215,11 @@ class Apprenticeship(RewardLearner):
         chosen = order[np.argmax(matches) if matches else 0]
         self.weights, report.match = history.weights[chosen], max(matches, default=None)
         report.notes.append(f"It acts by policy {chosen}, at a distance of {history.distances[chosen]:.3g}.")
-        if history.distances[chosen] > FAR * history.margins[0] + self.epsilon:
+        distance, (random, margin) = history.distances[chosen], history.margins[[0, -1]]
+        if max(distance / FAR_POLICY, margin / FAR_MIXTURE) > random and distance > self.epsilon:
             report.warnings.append(
-                "its policy is hardly more like the demonstrations than random actions are; "
-                "try another solver=, or a larger lattice_size="
+                f"it stayed unlike the demonstrations: its distance is {distance:.3g}, and that of random actions "
+                f"{random:.3g}; try more iterations=, a larger lattice_size= or another solver="
             )
         if report.match is not None:
             outcome = "reaches" if self._ends[0] else "avoids"
@@ -223,7 +230,9 @@ class Apprenticeship(RewardLearner):
                 report.warnings.append(f"the best policy {said} only; try more demonstrations, iterations or features")
 
     def _arrays(self) -> Arrays:
-        arrays = super()._arrays() | {"ends": self._ends} | ({"seen": self._task.seen} if self._task else {})
+        arrays = super()._arrays() | {"ends": self._ends}
+        if self._task:
+            arrays |= {"seen": self._task.seen, "samples": self._task.samples}
         if self._history:
             arrays |= {f"history.{name}": array for name, array in vars(self._history).items()}
         for number, (key, policy) in enumerate(self._solved.items()):
@@ -240,6 +249,7 @@ class Apprenticeship(RewardLearner):
         self._ends = arrays["ends"]
         self._history = History(**found) if (found := under("history.")) else None
         if "seen" in arrays:
-            task = self._pose(self.spaces.batch(arrays["seen"])[0])
-            for number, weights in under("solved.").items() if hasattr(self.solver, "restore") else ():
-                self._solved[weights.tobytes()] = self.solver.restore(task, under(f"policy.{number}."))
+            task = self._pose(*(self.spaces.batch(arrays[name])[0] for name in ("seen", "samples")))
+            if hasattr(self.solver, "restore"):
+                for number, weights in under("solved.").items():
+                    self._solved[weights.tobytes()] = self.solver.restore(task, under(f"policy.{number}."))
