@@ -12,6 +12,7 @@ from rhirl_gym.ui.cli import app
 from rhirl_gym.ui.window import loop
 from rhirl_gym.ui.window.flight import LiveFlight
 from rhirl_gym.ui.window.gif import write_gif
+from rhirl_gym.ui.window.player import REST
 from rhirl_gym.ui.window.stage import STEPS_AHEAD, staged
 
 
@@ -62,7 +63,8 @@ def test_an_agent_flies_and_its_saved_copy_flies_alike(agent, gif, tmp_path):
 def test_a_replay_lasts_as_long_as_its_steps(demos, gif, tmp_path):
     demos.save(tmp_path / "walks.jsonl")
     rg.watch(tmp_path / "walks.jsonl", gif=gif, fps=5)
-    assert len(frames_of(gif)) * 0.05 == pytest.approx(len(demos.actions) / 5 + len(demos) * 1.2, abs=0.5)
+    beats = len(demos.actions) + len(demos) - 1  # each later episode shows its start for one step
+    assert len(frames_of(gif)) * 0.05 == pytest.approx(beats / 5 + len(demos) * REST, abs=0.16)
 
 
 def test_another_environment_is_played_and_replayed(gif):
