@@ -15,14 +15,19 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.cloning import BehaviorCloning as BehaviorCloning
     from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
+    from rhirl_gym.agents.sb3 import load_sb3 as load_sb3
     from rhirl_gym.demos.collecting import collect as collect
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
     from rhirl_gym.demos.scripted import scripted_demos as scripted_demos
     from rhirl_gym.envs.navigation.maps import random_layout as random_layout
+    from rhirl_gym.evaluation.comparison import Comparison as Comparison
+    from rhirl_gym.evaluation.learned_reward import LearnedReward as LearnedReward
+    from rhirl_gym.evaluation.reinforcement.training import train_sb3 as train_sb3
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
+    from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
     from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
     from rhirl_gym.ui.window.loop import NoDisplayError as NoDisplayError
@@ -30,6 +35,11 @@ if TYPE_CHECKING:
     from rhirl_gym.ui.window.watch import watch as watch
 
 _HOMES = {
+    "Comparison": "evaluation.comparison",
+    "LearnedReward": "evaluation.learned_reward",
+    "load_sb3": "agents.sb3",
+    "plot_comparison": "ui.plots.comparison",
+    "train_sb3": "evaluation.reinforcement.training",
     "record": "ui.window.record",
     "watch": "ui.window.watch",
     "NoDisplayError": "ui.window.loop",

@@ -33,6 +33,7 @@ def private_copy(env: gym.Env) -> gym.Env:
         if env.spec is None or any(wrapper.kwargs is None for wrapper in env.spec.additional_wrappers):
             raise ValueError(f"{env} cannot be copied ({error}), nor rebuilt by gym.make(env.spec)") from error
         private = gym.make(env.spec)
+    private.unwrapped.spec = env.unwrapped.spec  # Box2D environments are copied by their constructor, which drops it
     if private.unwrapped.render_mode == "human":
         private.unwrapped.render_mode = None
     return private

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rhirl_gym.ui.commands.compare import compare
 from rhirl_gym.ui.commands.demos import demos
 from rhirl_gym.ui.commands.evaluate import evaluate
 from rhirl_gym.ui.commands.plot import plot
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(record)
 app.command()(train)
 app.command()(evaluate)
+app.command()(compare)
 app.command()(watch)
 app.command()(plot)
 app.add_typer(demos, name="demos")

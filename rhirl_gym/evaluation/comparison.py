@@ -1,0 +1,140 @@
+"""Comparing agents on the same starts, over horizons, numbers of demonstrations and seeds."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
+from itertools import product
+from typing import Any, Self
+
+import gymnasium as gym
+
+from rhirl_gym import checks
+from rhirl_gym.agents.catalog import AGENTS
+from rhirl_gym.agents.sb3 import require_sb3
+from rhirl_gym.demos.checking import check_spaces
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.playing import MOST_EPISODES
+from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.envs.copies import checked_env
+from rhirl_gym.evaluation import workers
+from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS
+from rhirl_gym.evaluation.results import Row, results_format, save_rows, table
+from rhirl_gym.evaluation.trials import Task, Trial
+from rhirl_gym.progress import Progress, silent
+
+MOST_ROWS = 10_000
+
+
+class Comparison:
+    """A row for each agent, horizon, number of demonstrations and seed. `run` fills them in, and `print` shows them.
+
+    Args:
+        demos: What to learn from. If None, each seed has its own scripted ones, with this `noise` and `style`.
+        agents: Names from the catalogue, and "ppo" and "dqn", which train on the true reward.
+        horizons, options: For the agents that take them.
+        demo_counts: How many of the demonstrations to learn from; each seed draws its own.
+        seeds: Each decides the demonstrations, the training and the starts, which all agents share.
+        policies: Trained policies of your own, by label.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env | EnvConfig,
+        demos: Demos | None = None,
+        agents: Sequence[str] = ("rhirl", "tree", "logistic", "mlp"),
+        *,
+        horizons: Sequence[int] = (),
+        demo_counts: Sequence[int] = (),
+        seeds: Sequence[int] = (0,),
+        episodes: int = 100,
+        max_steps: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        policies: Mapping[str, Any] | None = None,
+        noise: float = 0.0,
+        style: str | None = None,
+    ) -> None:
+        agents = [checks.one_of("an agent", name, [*AGENTS, *ALGORITHMS]) for name in _distinct("agents", agents)]
+        horizons = [checks.whole("a horizon", horizon) for horizon in _distinct("horizons", horizons)]
+        seeds = [checks.whole("a seed", seed) for seed in _distinct("seeds", seeds)]
+        most = MOST_EPISODES if demos is None else len(demos)
+        counts = [checks.whole("a count of demos", count, 1, most) for count in _distinct("demo_counts", demo_counts)]
+        checks.whole("episodes", episodes, 1, MOST_EPISODES)
+        if demos is not None and (noise or style):
+            raise ValueError("noise and style are for scripted demonstrations, but others were given")
+        options, learners = dict(options or {}), [name for name in agents if name in AGENTS]
+        for option in [*options, *["horizon"] * bool(horizons)]:
+            if not any(option in AGENTS[name].options for name in learners):
+                raise ValueError(f"none of these agents has the option {option}: {', '.join(agents)}")
+        if len(learners) < len(agents):
+            require_sb3()
+        self._task = Task(
+            env if isinstance(env, EnvConfig) else checked_env(env), demos, episodes, max_steps, noise, style
+        )
+        with self._task.fresh_env() as probe:
+            if learners:  # a fault that every row would meet is raised once, now
+                check_spaces(self._task.demonstrations(probe, 1 if demos is None else None, 0), probe)
+
+        self._trials: list[Trial] = []
+        for name in agents:
+            takes = AGENTS[name].options if name in AGENTS else ()
+            own = {option: value for option, value in options.items() if option in takes}
+            variants = [own | {"horizon": horizon} for horizon in horizons if "horizon" in takes] or [own]
+            amounts: Sequence[int | None] = counts if counts and name in AGENTS else [None]
+            if len(self._trials) + len(variants) * len(amounts) * len(seeds) > MOST_ROWS:
+                raise ValueError(f"a comparison has at most {MOST_ROWS:,} rows; split this one")
+            self._trials += [Trial(name, seed, n, chosen) for chosen, n, seed in product(variants, amounts, seeds)]
+        self._trials += [Trial(name, seed, policy=own) for name, own in (policies or {}).items() for seed in seeds]
+        if not self._trials:
+            raise ValueError("expected at least one agent and one seed to compare")
+        self._finished: dict[int, Row] = {}
+
+    @property
+    def rows(self) -> list[Row]:
+        """The finished rows, in an order that does not depend on which finished first."""
+        return [self._finished[number] for number in sorted(self._finished)]
+
+    def __len__(self) -> int:
+        return len(self._trials)
+
+    def __str__(self) -> str:
+        return table(self.rows)
+
+    def run(
+        self,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        out: str | os.PathLike[str] | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Run the rows that are left, in `jobs` processes (-1 for every core) or on the Dask `scheduler`.
+
+        `out`, a .json or .csv file, is written after each row. After Ctrl-C, `rows` holds those that had finished.
+        """
+        if checks.whole("jobs", jobs, -1) == 0:
+            raise ValueError("jobs must be at least 1, or -1 for every core; got 0")
+        if out is not None:
+            results_format(out)
+        left = {number: trial for number, trial in enumerate(self._trials) if number not in self._finished}
+        in_parallel = jobs != 1 or scheduler is not None
+        sent = {number: trial for number, trial in left.items() if in_parallel and trial.policy is None}
+        sources = [workers.here(self._task, {number: left[number] for number in left if number not in sent}, progress)]
+        if sent and scheduler is not None:
+            sources.append(workers.on_cluster(self._task, sent, scheduler))
+        elif sent:
+            sources.append(workers.in_processes(self._task, sent, min(jobs, max(len(sent), 2))))
+        progress("comparing", len(self._finished), len(self))
+        for source in sources:
+            with closing(source):
+                for number, row in source:
+                    self._finished[number] = row
+                    if out is not None:
+                        save_rows(self.rows, out)
+                    progress("comparing", len(self._finished), len(self))
+        return self
+
+
+def _distinct(name: str, values: Collection[Any]) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        raise ValueError(f"{name} must be a list, got {values!r}")
+    checks.whole(f"the number of {name}", len(values), 0, MOST_ROWS)
+    return list(dict.fromkeys(values))

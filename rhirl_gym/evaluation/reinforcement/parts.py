@@ -1,0 +1,82 @@
+"""What SB3 is handed: a fast vector environment, and a network input for grids. Importing this imports torch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from rhirl_gym.demos.playing import OWN_STEP_LIMIT
+from rhirl_gym.envs.config import step_limit
+from rhirl_gym.envs.copies import private_copy
+from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.lockstep import plain_domain, step_all
+from rhirl_gym.evaluation.learned_reward import LearnedReward
+
+
+def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
+    """Private lanes of `env`. A built-in domain, under a learned reward or its own, steps them in one kernel call."""
+    inner, pay = (env.env, env.pay) if type(env) is LearnedReward else (env, None)
+    limit = step_limit(env) or OWN_STEP_LIMIT
+    if domain := plain_domain(inner):
+        return DomainLanes(env, domain, lanes, limit, seed, pay)
+    return DummyVecEnv([lambda: gym.wrappers.TimeLimit(private_copy(env), limit)] * lanes)
+
+
+class DomainLanes(VecEnv):
+    """SB3 wants a finished lane restarted within the same step, which Gymnasium's vector environments do not do."""
+
+    def __init__(
+        self, env: gym.Env, domain: Domain, lanes: int, limit: int, seed: int, pay: Callable[..., np.ndarray] | None
+    ) -> None:
+        self._domain, self._limit, self._pay, self._rng = domain, limit, pay, np.random.default_rng(seed)
+        super().__init__(lanes, env.observation_space, env.action_space)
+
+    def reset(self) -> np.ndarray:
+        self._states, self._ages = self._domain.starts(self._rng, self.num_envs), np.zeros(self.num_envs, np.int64)
+        return self._states
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        states, rewards, ended, _ = step_all(self._domain, self._states, self._actions, self._rng)
+        if self._pay is not None:
+            rewards = self._pay(self._states, self._actions, states, ended)
+        self._ages += 1
+        over = ended | (self._ages >= self._limit)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if len(finished := np.flatnonzero(over)):
+            for lane in finished:
+                infos[lane] = {"terminal_observation": states[lane].copy(), "TimeLimit.truncated": not ended[lane]}
+            states[finished], self._ages[finished] = self._domain.starts(self._rng, len(finished)), 0
+        self._states = states
+        return states, rewards, over, infos
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [{"render_mode": None}[attr_name]] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def set_attr(self, *args: Any, **kwargs: Any) -> Any:
+        raise AttributeError("these lanes have no environment of their own")
+
+    env_method = set_attr
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class CellTable(BaseFeaturesExtractor):
+    """A learned vector for each cell (x, y) of a grid."""
+
+    def __init__(self, observation_space: gym.spaces.Box, features_dim: int = 16) -> None:
+        super().__init__(observation_space, features_dim)
+        self.table = torch.nn.Parameter(torch.zeros(*(observation_space.high.astype(int) + 1), features_dim))
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return self.table[observations.long().unbind(1)]

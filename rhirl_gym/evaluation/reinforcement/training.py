@@ -1,0 +1,165 @@
+"""Training PPO or DQN, and keeping what was trained."""
+
+import hashlib
+import json
+import os
+import time
+import warnings
+import zipfile
+from contextlib import suppress
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym import checks
+from rhirl_gym.agents.sb3 import SB3Policy, require_sb3
+from rhirl_gym.demos.playing import Playthrough
+from rhirl_gym.envs.config import EnvConfig, wrappers
+from rhirl_gym.envs.copies import checked_env
+from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS, Recipe, recipe_for
+from rhirl_gym.files import replacing
+from rhirl_gym.progress import Progress, silent
+
+CHECKPOINTS, CHECKPOINT_EPISODES = 20, 50
+
+
+class TrainedPolicy(SB3Policy):
+    """An SB3 policy with what its training cost. `reused` says that it came from the cache."""
+
+    env_steps = 0
+    cpu_seconds = 0.0
+    reused = False
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """A copy of everything that decides an action."""
+        arrays = {name: tensor.numpy().copy() for name, tensor in self.model.policy.state_dict().items()}
+        if self.normalizer.norm_obs:
+            arrays |= {"mean": self.normalizer.obs_rms.mean.copy(), "var": self.normalizer.obs_rms.var.copy()}
+        return arrays
+
+    def restore(self, arrays: Any) -> None:
+        import torch
+
+        policy = self.model.policy
+        policy.load_state_dict({name: torch.as_tensor(arrays[name]) for name in policy.state_dict()})
+        if self.normalizer.norm_obs:
+            self.normalizer.obs_rms.mean, self.normalizer.obs_rms.var = arrays["mean"], arrays["var"]
+
+
+def train_sb3(
+    algorithm: str, env: gym.Env, seed: int = 0, *, cache: bool = True, progress: Progress = silent, **changes: Any
+) -> TrainedPolicy:
+    """Train "ppo" or "dqn" on the reward that `env` pays, and return the checkpoint that earned the most of it.
+
+    `changes` replace parts of the tuned recipe, such as `steps=` or any keyword of the algorithm. The policy is kept
+    in `cache_folder()` and reused for the same environment, settings, seed and recipe.
+    """
+    require_sb3()
+    import torch
+
+    checks.one_of("algorithm", algorithm, ALGORITHMS)
+    if not isinstance(checked_env(env).action_space, gym.spaces.Discrete):
+        raise ValueError(f"expected discrete actions, got {env.action_space}")
+    recipe = recipe_for(algorithm, env.unwrapped.spec and env.unwrapped.spec.id).but(**changes)
+    checks.whole("steps", recipe.steps, 1)
+    path = _cache_path(algorithm, env, checks.whole("seed", seed, 0, 2**31), recipe) if cache else None
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # faster for networks this small, and the same result on any number of cores
+    try:
+        trained = _untrained(algorithm, env, seed, recipe)
+        if path is None or not _reuse(trained, path):
+            _learn(trained, env, seed, recipe.steps, progress)
+            if path is not None:
+                _keep(trained, path)
+    finally:
+        torch.set_num_threads(threads)
+    return trained
+
+
+def cache_folder() -> Path:
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("RHIRL_CACHE") or user_cache / "rhirl_gym")
+
+
+def _untrained(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> TrainedPolicy:
+    import stable_baselines3 as sb3
+    from stable_baselines3.common.logger import Logger
+    from stable_baselines3.common.utils import LinearSchedule
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from rhirl_gym.evaluation.reinforcement.parts import CellTable, vector_env
+
+    lanes = VecNormalize(
+        vector_env(env, recipe.lanes, seed),
+        norm_obs=isinstance(env.observation_space, gym.spaces.Box) and not recipe.table,
+        norm_reward=recipe.scale_reward,
+        gamma=recipe.keywords.get("gamma", 0.99),
+    )
+    network = {"net_arch": list(recipe.layers)} | ({"features_extractor_class": CellTable} if recipe.table else {})
+    keywords = {"policy_kwargs": network, "seed": seed, "device": "cpu"} | recipe.keywords
+    if recipe.anneal and not callable(rate := keywords["learning_rate"]):
+        keywords["learning_rate"] = LinearSchedule(rate, 0.0, 1.0)
+    model = getattr(sb3, algorithm.upper())("MlpPolicy", lanes, **keywords)
+    model.set_logger(Logger(None, []))
+    return TrainedPolicy(model, lanes)
+
+
+def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress: Progress) -> None:
+    """Both algorithms forget as well as learn, so checkpoints are tried on starts of their own and the best is kept."""
+    model, began = trained.model, time.process_time()
+    tried: list[tuple[float, dict[str, np.ndarray]]] = []
+
+    def try_checkpoint() -> None:
+        played = Playthrough(trained, env, CHECKPOINT_EPISODES, np.random.SeedSequence([seed, 1]))
+        trained.env_steps += int(played.steps.sum())
+        tried.append((played.returns.mean(), trained.arrays()))
+
+    def on_step(*_: Any) -> bool:
+        if steps > model.num_timesteps >= steps * (len(tried) + 1) / CHECKPOINTS:
+            try_checkpoint()
+            progress(f"training {type(model).__name__}", model.num_timesteps, steps)
+        return True
+
+    model.learn(steps, callback=on_step)
+    try_checkpoint()
+    progress(f"training {type(model).__name__}", steps, steps)
+    trained.restore(max(reversed(tried), key=lambda checkpoint: checkpoint[0])[1])
+    trained.env_steps += model.num_timesteps
+    trained.cpu_seconds = time.process_time() - began
+
+
+def _cache_path(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> Path | None:
+    """None unless a name and settings tell all about `env`: a wrapper may pay anything, and users edit their code."""
+    config = EnvConfig.of(env)
+    layers = (type(layer).__module__ for layer in wrappers(env))
+    if config is None or any(module != "gymnasium.wrappers.common" for module in layers):
+        return None
+    if not type(env.unwrapped).__module__.startswith(("rhirl_gym.", "gymnasium.")):
+        return None
+    with suppress(TypeError):  # a keyword such as a schedule has no name to be kept under
+        key = json.dumps([asdict(config), seed, asdict(recipe), version("stable_baselines3")], sort_keys=True)
+        return cache_folder() / f"{algorithm}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
+    return None
+
+
+def _reuse(trained: TrainedPolicy, path: Path) -> bool:
+    """The cache holds plain arrays, never a pickle. A missing or damaged entry is trained afresh."""
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
+        arrays = dict(np.load(file))
+        trained.env_steps, trained.cpu_seconds = int(arrays["env_steps"]), float(arrays["cpu_seconds"])
+        trained.restore(arrays)
+        trained.reused = True
+    return trained.reused
+
+
+def _keep(trained: TrainedPolicy, path: Path) -> None:
+    costs: dict[str, Any] = {"env_steps": trained.env_steps, "cpu_seconds": trained.cpu_seconds}
+    try:
+        with replacing(path) as scratch:
+            np.savez(scratch, **trained.arrays() | costs)
+    except OSError as error:
+        warnings.warn(f"the trained policy could not be kept for next time: {error}", stacklevel=3)

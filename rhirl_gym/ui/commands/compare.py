@@ -1,0 +1,133 @@
+"""`rhirl compare`"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import gymnasium as gym
+import typer
+
+from rhirl_gym.agents.catalog import AGENTS
+from rhirl_gym.envs import ENV_IDS
+from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.ui.commands.opening import Episodes, MaxSteps, open_demos, tell
+from rhirl_gym.ui.commands.shared import AsJson, EnvId, Seed, Settings, chosen_env, print_json, progress_bars
+from rhirl_gym.ui.commands.train import AgentOptions, Hurry, NoRehearsal, agent_options
+
+if TYPE_CHECKING:
+    from rhirl_gym.demos.episodes import Demos
+
+INTERRUPTED = 130
+
+
+def _option(panel: str, *names: str, **keywords: Any) -> Any:
+    return typer.Option(*names, rich_help_panel=panel, **keywords)
+
+
+def compare(
+    source: Annotated[
+        str, typer.Argument(metavar="ENV|FILE", help="Demonstrations, or a domain's id to learn from scripted ones.")
+    ],
+    agents: Annotated[
+        str, typer.Option(help=f"Any of {', '.join(AGENTS)}; also ppo and dqn, which train on the true reward.")
+    ] = "rhirl,tree,logistic,mlp",
+    sb3: Annotated[
+        list[Path] | None,
+        typer.Option("--sb3", metavar="ZIP", help="Add your own SB3 policy, which is a pickle. Repeatable."),
+    ] = None,
+    vecnormalize: Annotated[
+        list[Path] | None, typer.Option(metavar="PKL", help="The statistics of each --sb3 policy, in order.")
+    ] = None,
+    episodes: Episodes = 100,
+    max_steps: MaxSteps = None,
+    hurry: Hurry = False,
+    no_rehearse: NoRehearsal = False,
+    options: AgentOptions = None,
+    noise: Annotated[float, typer.Option(help="The share of random actions in scripted demonstrations.")] = 0.0,
+    style: Annotated[str | None, typer.Option(help="The style of scripted demonstrations.")] = None,
+    env_id: EnvId = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    horizons: Annotated[str | None, _option("Sweeps", "--horizons", "--horizon", help="Such as 1,2,4.")] = None,
+    demos: Annotated[str | None, _option("Sweeps", help="Numbers of demonstrations, such as 1,2,4.")] = None,
+    seeds: Annotated[int, _option("Sweeps", min=1, max=10_000, help="How many seeds, counting from --seed.")] = 1,
+    jobs: Annotated[int, _option("Sweeps", help="Processes to run in; -1 for every core.")] = 1,
+    scheduler: Annotated[str | None, _option("Sweeps", help="The address of a Dask scheduler to run on.")] = None,
+    out: Annotated[Path | None, _option("Output", help="A .json or .csv file, written after each row.")] = None,
+    plot: Annotated[Path | None, _option("Output", help="Draw the table to a picture, such as table.png.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train several agents and score them on the same fresh starts."""
+    from rhirl_gym.evaluation.comparison import Comparison
+
+    given, config = _open_source(source, env_id, settings)
+    if out is not None and out.exists() and given is not None and out.resolve() == Path(source).resolve():
+        raise ValueError(f"--out would overwrite the demonstrations in {source}; choose another name")
+    if plot is not None:
+        from rhirl_gym.ui.plots import comparison as drawing
+        from rhirl_gym.ui.plots.style import figure_format, save_figure
+
+        figure_format(plot)
+    comparison = Comparison(
+        config,
+        given,
+        agents.replace(",", " ").lower().split(),
+        horizons=_numbers("--horizons", horizons),
+        demo_counts=_numbers("--demos", demos),
+        seeds=range(seed, seed + seeds),
+        episodes=episodes,
+        max_steps=max_steps,
+        options=agent_options(options, hurry, no_rehearse),
+        policies=_own_policies(sb3 or [], vecnormalize or [], config),
+        noise=noise,
+        style=style,
+    )
+    title = f"{config.id}: {'scripted demonstrations' if given is None else source}, {episodes} fresh starts"
+    try:
+        with progress_bars() as progress:
+            comparison.run(jobs, scheduler, out, progress)
+    except KeyboardInterrupt:
+        tell(f"Interrupted after {len(comparison.rows)} of {len(comparison)} rows.")
+    finally:  # whatever stopped the run, show what had finished
+        if as_json and comparison.rows:
+            print_json(comparison.rows)
+        elif comparison.rows:
+            print(f"{title}\n\n{comparison}")
+    failed = sum(row["error"] is not None for row in comparison.rows)
+    if plot is not None and failed < len(comparison.rows):
+        save_figure(drawing.plot_comparison(comparison.rows, title), plot)
+    if len(comparison.rows) < len(comparison):
+        raise typer.Exit(INTERRUPTED)
+    if failed:
+        raise ValueError(f"{failed} of {len(comparison)} rows failed")
+
+
+def _open_source(source: str, env_id: str | None, settings: list[str] | None) -> "tuple[Demos | None, EnvConfig]":
+    if source in gym.registry:
+        if env_id not in (None, source):
+            raise ValueError(f"expected one environment, got {source} and --env {env_id}")
+        return None, chosen_env(source, settings)
+    try:
+        return open_demos(source, env_id, settings)
+    except FileNotFoundError:
+        raise ValueError(
+            f"expected a file of demonstrations or one of {', '.join(ENV_IDS)}; found no {source}"
+        ) from None
+
+
+def _own_policies(zips: list[Path], statistics: list[Path], config: EnvConfig) -> dict[str, Any]:
+    from rhirl_gym.agents.sb3 import load_sb3
+
+    if len(statistics) > len(zips):
+        raise ValueError(f"expected at most one --vecnormalize for each --sb3, got {len(statistics)} for {len(zips)}")
+    distinct = len({path.name for path in zips}) == len(zips)
+    return {
+        path.name if distinct else str(path): load_sb3(path, config.make(), *statistics[number : number + 1])
+        for number, path in enumerate(zips)
+    }
+
+
+def _numbers(option: str, text: str | None) -> list[int]:
+    if text is not None and not re.fullmatch(r"\d+(, ?\d+)*", text):
+        raise ValueError(f"{option} takes whole numbers between commas, such as 1,2,4; got {text!r}")
+    return [int(number) for number in text.split(",")] if text else []
