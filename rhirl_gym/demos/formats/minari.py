@@ -108,7 +108,10 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
         space = _exact_space(origin.observation_space, demos)
         with origin.config.make() as env:
             storage = MinariStorage.new(folder / "data", space, origin.action_space, env.spec, storage_format)
+        storage.get_size = lambda: 0.0  # type: ignore[method-assign]  # Else Arrow lists every file after each episode.
         storage.update_episodes(EpisodeBuffer(**_buffer(episode, space, origin.model)) for episode in demos)
+        del storage.get_size
+        storage.update_metadata({"dataset_size": storage.get_size()})
         notes = {"fragments": [number for number, episode in enumerate(demos) if episode.fragment], "padded": padded}
         storage.update_metadata({"dataset_id": dataset_id, "minari_version": minari.__version__, _NOTES: notes})
         folder.rename(path)

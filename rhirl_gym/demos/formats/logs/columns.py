@@ -56,10 +56,13 @@ def state_columns(header: Sequence[str], origin: Origin, is_text: Sequence[bool]
         if set(spelling) <= set(names):
             return [_only(names, name) for name in spelling]
     action = find(header, "action")
+    # Beside `action`, `a` is a variable like any other; beside `col`, `row` is a place and not an index.
+    reclaimed = {"a", "row"} if {"col", "column"} & set(names) else {"a"}
     columns = [
         column
         for column, name in enumerate(names)
-        if not (is_text[column] or _NOT_STATE.fullmatch(name) or name in _ROLES) or (name == "a" and column != action)
+        if not (is_text[column] or column == action)
+        and (name in reclaimed or not (_NOT_STATE.fullmatch(name) or name in _ROLES))
     ]
     if not columns:
         raise ValueError(f"expected columns of numbers for the state, got only {', '.join(header):.200}")

@@ -21,8 +21,10 @@ class Table:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         top = list(islice(file, _TITLE_ROWS))
         titles, self.delimiter = _find_header(top)
-        self._reader = csv.reader(chain(top[titles:], file), delimiter=self.delimiter, skipinitialspace=True)
-        self._header_row = next(self._reader)
+        self._header_row = _cells(top[titles], self.delimiter)
+        # Without `strict`, a quote that is never closed would swallow every later row.
+        lines = chain(top[titles + 1 :], file)
+        self._reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         self.header = [name.strip() for name in self._header_row]
         self._rows_read = titles + 1
         self._first_chunk = self._chunk()
@@ -150,4 +152,8 @@ def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
     for index, line in enumerate(lines):
         for delimiter in _DELIMITERS:
             if delimiter in line and len(line) < _LONGEST_CELL:
-                yield index, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                yield index, delimiter, _cells(line, delimiter)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

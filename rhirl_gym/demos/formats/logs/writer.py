@@ -11,7 +11,7 @@ from rhirl_gym.demos.formats.origin import Origin
 
 
 def write(demos: Demos, path: Path, origin: Origin, delimiter: str) -> None:
-    """One row a step. The first row also names the environment."""
+    """One row a step. The first row also names the environment; an episode's last has the state after it."""
     size = demos[0].observations.shape[1]
     names = list(getattr(origin.model, "state_names", ()))
     if len(names) != size or not columns.writable(names):
@@ -23,12 +23,10 @@ def write(demos: Demos, path: Path, origin: Origin, delimiter: str) -> None:
         flags = "fragment", "truncated", "terminated"
         writer.writerow(["episode", "step", *names, "action", *nexts, columns.ENV_COLUMN, *flags])
         for number, episode in enumerate(demos):
-            # Each value is written twice, as a state and as a next state, but is turned into text once.
-            cells = [list(map(repr, row)) for row in episode.observations.tolist()] + [[""] * size]
+            rows, blank = episode.observations.tolist(), [""] * size
             for step, action in enumerate(episode.actions.tolist()):
                 last = step == len(episode) - 1
+                after = rows[-1] if last and len(rows) > len(episode) else blank
                 ends = int(last and not episode.terminated), int(last and episode.terminated)
-                writer.writerow(
-                    [number, step, *cells[step], action, *cells[step + 1], env, int(episode.fragment), *ends]
-                )
+                writer.writerow([number, step, *rows[step], action, *after, env, int(episode.fragment), *ends])
                 env = ""
