@@ -9,6 +9,7 @@ from rhirl_gym.ui.commands.demos import demos
 from rhirl_gym.ui.commands.evaluate import evaluate
 from rhirl_gym.ui.commands.plot import plot
 from rhirl_gym.ui.commands.record import record
+from rhirl_gym.ui.commands.reproduce import reproduce
 from rhirl_gym.ui.commands.train import train
 from rhirl_gym.ui.commands.watch import watch
 
@@ -24,6 +25,7 @@ app.command()(evaluate)
 app.command()(compare)
 app.command()(watch)
 app.command()(plot)
+app.command()(reproduce)
 app.add_typer(demos, name="demos")
 
 

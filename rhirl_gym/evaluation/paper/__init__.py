@@ -1,0 +1,1 @@
+"""MacGlashan and Littman's experiments: what they published, and running them again."""

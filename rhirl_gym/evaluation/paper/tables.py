@@ -1,0 +1,54 @@
+"""The results as Markdown tables, which read well in a terminal too."""
+
+from collections.abc import Sequence
+from statistics import median_low
+from typing import Any
+
+from rhirl_gym.evaluation.paper.experiments import Score
+
+_NAMES = {"tree": "Decision tree", "logistic": "Logistic regression", "mlp": "Tanh network", "rhirl": "Default RHIRL"}
+
+
+def learner_name(learner: str) -> str:
+    return _NAMES.get(learner, f"RHIRL {learner}")
+
+
+def markdown(table: dict[str, Any]) -> str:
+    """One experiment's `Outcome.summary`: the fixed set beside the paper, then the spread over the fresh sets."""
+    rows, columns = table["rows"], [column.capitalize() for column in table["columns"]]
+    beside = [["Ours (paper)", *columns, "Training CPU, ms"], *map(_beside_the_paper, rows)]
+    spread = [[learner_name(row["learner"]), *map(_spread, row["fresh"])] for row in rows]
+    heading = f"{len(rows[0]['fresh'][0])} fresh sets"
+    return "\n\n".join([f"### {table['title']}", _aligned(beside), _aligned([[heading, *columns], *spread])])
+
+
+LEGEND = (
+    "F: the goal was not reached. The paper's figure is in brackets, where it gives one.\n"
+    "Fresh sets: how many reached the goal, then their median score and its range.\n"
+    "Every demonstration here is scripted; an author of the paper drove its car and lander."
+)
+
+
+def _beside_the_paper(row: dict[str, Any]) -> list[str]:
+    ours, paper = _cells(row), row["paper"]
+    if paper:
+        ours = [f"{our} ({their})" for our, their in zip(ours, _cells(paper), strict=True)]
+    return [learner_name(row["learner"]), *ours]
+
+
+def _cells(figures: dict[str, Any]) -> list[str]:
+    times = [f"{seconds * 1e3:,.{int(seconds < 0.01)}f}" for seconds in figures["cpu_seconds"]]
+    return [*("F" if score is None else str(score) for score in figures["scores"]), " / ".join(times)]
+
+
+def _spread(scores: Sequence[Score]) -> str:
+    if not (reached := [score for score in scores if score is not None]):
+        return f"0/{len(scores)}"
+    extremes = f" [{min(reached)}-{max(reached)}]" if min(reached) < max(reached) else ""
+    return f"{len(reached)}/{len(scores)}: {median_low(reached)}{extremes}"
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
