@@ -1,5 +1,7 @@
 """Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,10 +13,12 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
+from rhirl_gym.agents.endings import GoodEndings
 from rhirl_gym.agents.intent import Intent
+from rhirl_gym.agents.models.base import LearnedModel
 from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.practice import ModelPractice
-from rhirl_gym.agents.rehearsal import Rehearsal
+from rhirl_gym.agents.practice import ModelPractice, Practice, RealPractice
+from rhirl_gym.agents.rehearsal import IN_MODEL, IN_REALITY, Rehearsal
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
@@ -33,6 +37,7 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.paper import PaperRHIRL
 
 POOR_MATCH = 0.8
+PRACTICE_STEPS = 600_000
 
 
 class RHIRL(RewardLearner):
@@ -42,7 +47,9 @@ class RHIRL(RewardLearner):
         horizon: Steps of lookahead, from 0 (plain imitation). The model's `default_horizon`, or 2, if None.
         features: A function from states [N, D] to [N, F], or the name of built-in ones.
         action_features: A function from states [N, D] and actions [N] to [N, G], for rewards on actions.
-        model: What to look ahead in, if not the environment's own model.
+        model: What to look ahead in. By default the environment's own model, else its "table", else a "learned" one.
+        explore_steps: Steps of exploration for a learned model; if None, 10,000, or 50,000 with discrete observations.
+        practice_steps: The most steps that rehearsal may take in the real environment, as it does with a learned model.
         rehearse: Refine the reward by trying it from the environment's starts.
         hurry: Rehearse to finish as fast as possible, instead of in the demonstrator's style.
         endings: Inside the lookahead, an ending "absorb"s, "stop"s the reward, or lets the episode "continue".
@@ -69,14 +76,17 @@ class RHIRL(RewardLearner):
         gamma: float = 1.0,
         samples: int = SAMPLES,
         max_memory: float = MAX_MEMORY,
+        explore_steps: int | None = None,
+        practice_steps: int = PRACTICE_STEPS,
     ) -> None:
-        super().__init__(env, seed, model, features, action_features, samples)
+        super().__init__(env, seed, model, features, action_features, samples, explore_steps)
         if hurry and not rehearse:
             raise ValueError("hurry=True is learned in rehearsal, so it needs rehearse=True")
         horizon = getattr(self.model, "default_horizon", 2) if horizon is None else horizon
         self.horizon = checks.whole("horizon", horizon, 0, MAX_HORIZON)
         self.rehearse, self.hurry = bool(rehearse), bool(hurry)
         self.max_memory = checks.positive("max_memory", max_memory)
+        self.practice_steps = self.options["practice_steps"] = checks.whole("practice_steps", practice_steps)
         self.backup = Backup(
             checks.positive("beta", beta),
             checks.number("gamma", gamma, 0, 1),
@@ -85,6 +95,7 @@ class RHIRL(RewardLearner):
         self.options |= {name: getattr(self, name) for name in ("horizon", "rehearse", "hurry", "max_memory")}
         self.options |= self.backup._asdict()
         self._intent: Intent | None = None
+        self._endings: GoodEndings | None = None
         self._scales = np.empty(0)
         self._chooses_features = features is None
 
@@ -122,16 +133,38 @@ class RHIRL(RewardLearner):
         self._freeze_features(states)
         progress("fitting", 0, 1)
         with one_blas_thread():
-            likelihood = Likelihood(self.planner, states, actions)
-            self._scales = posterior.feature_scales(likelihood, self._n_weights)
-            mode = posterior.find_mode(likelihood, self._scales)
+            mode = self._most_probable(states, actions)
             self.weights = mode.weights
         progress("fitting", 1, 1)
         self._intent = Intent.of(demos, self.base_features, self.dynamics, rng)
         report = Report(len(demos), len(states), left_out, mode.converged, mode.log_likelihood)
+        self._endings = self._good_endings(demos, report) if self._intent and self._intent.ends else None
         if self.rehearse:
             self._rehearse(report, progress)
         return report
+
+    def _most_probable(self, states: np.ndarray, actions: np.ndarray) -> posterior.Mode:
+        """Fit the weights to the demonstrated steps, and set the `_scales` in which rehearsal varies them."""
+        likelihood = Likelihood(self.planner, states, actions)
+        self._scales = posterior.feature_scales(likelihood, self._n_weights)
+        return posterior.find_mode(likelihood, self._scales)
+
+    def _good_endings(self, demos: Demos, report: Report) -> GoodEndings | None:
+        whole, rng = [episode for episode in demos if not episode.fragment], np.random.default_rng([self.seed, 1])
+        if self.dynamics.states is not None:
+            return GoodEndings.among_states(whole, self.base_features, self.dynamics, self.reward, rng)
+        with self._practice(report, self.practice_steps // 10, rng) as practice:
+            return GoodEndings.among_approaches(whole, self.base_features, practice, self.spaces.n_actions, rng)
+
+    @contextmanager
+    def _practice(self, report: Report, budget: int, rng: np.random.Generator) -> Iterator[Practice]:
+        """A learned model would only confirm its own errors, so then the environment itself is used."""
+        if not isinstance(self.model, LearnedModel):
+            yield ModelPractice(self.env, self.dynamics, rng)
+            return
+        with closing(RealPractice(self.env, budget, rng)) as practice:
+            yield practice
+        report.env_steps += practice.steps_taken
 
     def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
         if self.rehearse if rehearse is None else rehearse:
@@ -142,10 +175,10 @@ class RHIRL(RewardLearner):
             report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
             return
         rng = np.random.default_rng(self.seed)
-        practice = ModelPractice(self.env, self.dynamics, rng)
-        judge = partial(intent.judge, self.base_features, self.standardisation[1], self.hurry)
-        rehearsal = Rehearsal(self.planner, practice, judge, *intent.step_limits(step_limit(self.env)))
-        with one_blas_thread():
+        judge = partial(intent.judge, self.base_features, self._endings, self.hurry)
+        effort = IN_REALITY._replace(budget=self.practice_steps) if isinstance(self.model, LearnedModel) else IN_MODEL
+        with self._practice(report, self.practice_steps, rng) as practice, one_blas_thread():
+            rehearsal = Rehearsal(self.planner, practice, judge, *intent.step_limits(step_limit(self.env)), effort)
             self.weights, report.match = rehearsal.refine(self.weights, self._scales, rng, progress)
         outcome = "reached an ending" if intent.ends else "carried on and settled"
         report.notes.append(f"In rehearsal, {report.match:.0%} of fresh starts {outcome} as the demonstrations did.")
@@ -162,10 +195,17 @@ class RHIRL(RewardLearner):
             self._features = "open_ended" if carries_on and "open_ended" in offered else None
 
     def _arrays(self) -> Arrays:
-        return super()._arrays() | {"scales": self._scales} | (vars(self._intent) if self._intent else {})
+        arrays = super()._arrays() | {"scales": self._scales}
+        return arrays | (vars(self._intent) if self._intent else {}) | (vars(self._endings) if self._endings else {})
 
     def _restore(self, arrays: Arrays) -> None:
         self._choose_features(not arrays.get("ends", True))
         super()._restore(arrays)
         self._scales = arrays["scales"]
-        self._intent = Intent(*(arrays[field.name] for field in fields(Intent))) if "ends" in arrays else None
+        self._intent, self._endings = _if_saved(Intent, arrays), _if_saved(GoodEndings, arrays)
+
+
+def _if_saved(kind: Any, arrays: Arrays) -> Any:
+    """A dataclass of arrays, if its first field is among them."""
+    names = [field.name for field in fields(kind)]
+    return kind(*(arrays[name] for name in names)) if names[0] in arrays else None
