@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 _CLASSES = {
     "rhirl": "rhirl:RHIRL",
     "paper": "paper:PaperRHIRL",
+    "full-horizon": "full_horizon:FullHorizonIRL",
+    "neural": "neural:NeuralRHIRL",
+    "intentions": "intentions:Intentions",
     "cloning": "cloning:BehaviorCloning",
     "apprenticeship": "apprenticeship.agent:Apprenticeship",
 }
@@ -34,10 +37,14 @@ class Entry(NamedTuple):
 
 
 _LOOKAHEAD = ("horizon", "features", "max_memory")
+_REHEARSED = (*_LOOKAHEAD, "rehearse", "hurry")
 _MATCHING = ("features", "max_memory", "solver", "iterations")
 AGENTS = {
     "rhirl": Entry("rhirl", "receding-horizon IRL, rehearsed", (*_LOOKAHEAD, "rehearse", "hurry")),
     "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
+    "full-horizon": Entry("full-horizon", "maximum-likelihood IRL, on a finite model", ("features", "max_memory")),
+    "neural": Entry("neural", "RHIRL with a neural reward", (*_REHEARSED, "hidden")),
+    "intentions": Entry("intentions", "RHIRL for each of several intentions", (*_REHEARSED, "intentions", "follow")),
     "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", _MATCHING),
     "max-margin": Entry("apprenticeship", "max-margin apprenticeship learning", _MATCHING, {"method": "max_margin"}),
     "tree": Entry("cloning", "cloning with a decision tree", ("features",), {"classifier": "tree"}),
@@ -63,6 +70,7 @@ def load_agent(
     features: Any = None,
     action_features: Any = None,
     solver: Any = None,
+    network: Any = None,
 ) -> Any:
     """Open a saved agent of any kind, in the environment that it names unless `env` is given.
 
@@ -74,7 +82,7 @@ def load_agent(
         spaces = Spaces(**header.spaces)
         if env is None:
             env = EnvConfig(**header.env).make() if header.env else AbsentEnv(spaces)
-        agent = _class(header.kind).rebuilt(env, spaces, header.options, header.own_parts, parts)
+        agent = _class(header.kind).rebuilt(env, spaces, header.options, header.own_parts, parts | {"network": network})
         agent._restore(arrays)
         agent.report = Report(**header.report)
     except ValueError as error:

@@ -30,6 +30,16 @@ class Header:
     report: dict[str, Any]
 
 
+def nested(name: str, arrays: Arrays) -> Arrays:
+    """A part's arrays, named so that they can lie among others."""
+    return {f"{name}.{key}": array for key, array in arrays.items()}
+
+
+def within(name: str, arrays: Arrays) -> Arrays:
+    """Take back what was `nested` under `name`."""
+    return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
+
+
 def write_agent(path: str | os.PathLike[str], header: Header, arrays: Arrays) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION} | asdict(header))
     with replacing(path) as scratch, scratch.open("wb") as file:
