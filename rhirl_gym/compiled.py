@@ -4,10 +4,12 @@ A kernel calls only kernels in its own file, because Numba's cache misses edits 
 the GIL and never use `parallel=True`, which breaks forked children and makes sums depend on the thread count.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,3 +26,20 @@ def kernel(function: Function, **options: Any) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered into SIMD lanes. Never for dynamics, whose endings compare exactly."""
     return kernel(function, fastmath={"reassoc", "contract"})
+
+
+class _Announcer(event.Listener):
+    """Explains the pause of a first run, once. Loading a cached kernel raises no event."""
+
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("rhirl_gym."):
+            self.announced = True
+            print("rhirl_gym: compiling for this machine, which takes some seconds the first time", file=sys.stderr)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -34,37 +34,29 @@ class Graph(NamedTuple):
 
     def choices(self) -> tuple[np.ndarray, np.ndarray]:
         """Every action in every node that has children: states [E * A, D] and actions [E * A]."""
-        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)
+        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)[:2]
 
 
 @kernel
 def _choices(
     states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the open nodes from `first` to `last` with every action."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pair the open nodes from `first` to `last` with every action: states, actions, and the tag of their group."""
     rows = (last - first) * n_actions
-    repeated, actions = np.empty((rows, states.shape[1])), np.empty(rows, np.int64)
+    repeated, actions, group_tags = (
+        np.empty((rows, states.shape[1])),
+        np.empty(rows, np.int64),
+        np.empty(rows, np.int32),
+    )
     row = 0
     for node in range(first, last):
         if past_endings or not tags[node] & 1:
             for action in range(n_actions):
                 for d in range(states.shape[1]):
                     repeated[row, d] = states[node, d]
-                actions[row] = action
+                actions[row], group_tags[row] = action, tags[node] & ~1
                 row += 1
-    return repeated[:row], actions[:row]
-
-
-@kernel
-def _child_tags(tags: np.ndarray, first: int, last: int, fan: int, past_endings: bool, ended: np.ndarray) -> np.ndarray:
-    child_tags = np.empty(len(ended), np.int32)
-    row = 0
-    for node in range(first, last):
-        if past_endings or not tags[node] & 1:
-            for _ in range(fan):
-                child_tags[row] = tags[node] & ~1 | ended[row]
-                row += 1
-    return child_tags
+    return repeated[:row], actions[:row], group_tags[:row]
 
 
 def expand(
@@ -83,33 +75,33 @@ def expand(
     n_actions = dynamics.n_actions
     nodes = Nodes(states.shape[1], len(states) * min(n_actions ** min(horizon, 9) * 3 // 2 + 1, 40) + 256)
     roots = nodes.add(states, np.zeros(len(states), np.int32) if groups is None else (2 * groups).astype(np.int32))
-    reach, children, chances = [nodes.count], [], []
-    first, n_outcomes = 0, 0
+    reach, children = [nodes.count], []
+    chances: list[np.ndarray] = []
+    first, n_outcomes = 0, 1
     for _ in range(horizon):
         last = nodes.count
-        frontier, actions = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
+        frontier, actions, tags = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
         if not len(actions):
             break
         if watch is not None:
             watch(reach)
         next_states, ended, probability = dynamics.outcomes(frontier, actions)
-        if n_outcomes not in (0, listed := len(ended) // len(actions)):
-            raise ValueError(f"the model must always list as many outcomes, but gave {n_outcomes}, then {listed}")
-        first, n_outcomes, tags = (
-            last,
-            listed,
-            _child_tags(nodes.tags, first, last, n_actions * listed, past_endings, ended),
-        )
-        children.append(nodes.add(next_states, tags))
         if probability is not None:
+            if chances and probability.shape[1] != n_outcomes:
+                listed = f"{n_outcomes}, then {probability.shape[1]}"
+                raise ValueError(f"the model must always list as many outcomes, but gave {listed}")
+            n_outcomes = probability.shape[1]
             chances.append(probability)
+            tags = tags.repeat(n_outcomes)
+        children.append(nodes.add(next_states, tags | ended))
+        first = last
         reach.append(nodes.count)
     reach += [nodes.count] * (horizon + 1 - len(reach))
     tags = nodes.tags[: nodes.count]
 
     def by_node(levels: list[np.ndarray]) -> np.ndarray:
         """Rows [E, A, K]. Those of ended nodes, which were not opened, are zero."""
-        rows = np.concatenate(levels).reshape(-1, n_actions, n_outcomes)
+        rows = (np.concatenate(levels) if len(levels) > 1 else levels[0]).reshape(-1, n_actions, n_outcomes)
         if len(rows) == reach[-2]:
             return rows
         padded = np.zeros((reach[-2], n_actions, n_outcomes), rows.dtype)

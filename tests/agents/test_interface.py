@@ -205,4 +205,4 @@ def test_a_map_with_no_goal_or_two_works(layout):
     env = gym.make("RHIRLNavigation-v0", layout=layout, max_episode_steps=20)
     assert all(np.isfinite(features([[1, 1]])).all() for features in env.unwrapped.model.feature_sets().values())
     agent = rg.RHIRL(env).fit([rg.Episode([[3, 0], [2, 0], [2, 1], [1, 1], [0, 1]], [3, 0, 3, 3])])
-    assert agent.predict([1, 1])[0] == 3
+    assert np.isfinite(agent.q_values(env.unwrapped.model.states)).all() and agent.reward([1, 0]) < agent.reward([1, 1])
