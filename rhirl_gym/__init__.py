@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.apprenticeship.reinforcement import SB3Solver as SB3Solver
     from rhirl_gym.agents.catalog import load_agent as load_agent
     from rhirl_gym.agents.cloning import BehaviorCloning as BehaviorCloning
-    from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.full_horizon import FullHorizonIRL as FullHorizonIRL
     from rhirl_gym.agents.intentions import Intentions as Intentions
     from rhirl_gym.agents.neural import NeuralRHIRL as NeuralRHIRL
+    from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.agents.sb3 import load_sb3 as load_sb3
     from rhirl_gym.demos.collecting import collect as collect
