@@ -16,7 +16,7 @@ from rhirl_gym.planning.features import ActionFeatures, FeatureSet, StateFeature
 
 Features = str | StateFeatures | None
 """The name of a model's built-in features, a user's function, or None for the default."""
-MOST_LANDMARKS = 200
+MOST_LANDMARKS = 128
 
 
 def own_model(env: gym.Env) -> Any:
