@@ -11,7 +11,7 @@ import numpy as np
 from rhirl_gym.demos.formats.logs import columns
 
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS, _CHUNK_ROWS, _LONGEST_CELL = 100, 2000, 2**24
+_TITLE_ROWS, _CHUNK_ROWS, _LONGEST_CELL = 100, 500, 2**24
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,234, whose mark may separate thousands."""
 
@@ -44,20 +44,19 @@ class Table:
         """Row numbers [N], and the values [N] of each column, by its parser or else as numbers. A blank is NaN."""
         numbers: list[int] = []
         parts: dict[int, list[np.ndarray]] = {column: [] for column in parsers}
-        chunk = self._first_chunk
+        chunk, width = self._first_chunk, len(self.header)
         while chunk is not None:
-            if set(map(len, chunk[1])) != {len(self.header)}:
-                self._check_lengths(*chunk, needed=max(parsers) + 1)
-            numbers += chunk[0]
-            for column, cells in enumerate(zip(*chunk[1], strict=False)):
-                if column in parsers:
-                    parse = parsers[column]
-                    read = (
-                        self._parsed(column, chunk[0], cells, parse)
-                        if parse
-                        else self._numbers(column, chunk[0], cells)
-                    )
-                    parts[column].append(read)
+            places, rows = chunk
+            if set(map(len, rows)) != {width}:
+                self._check_lengths(places, rows, needed=max(parsers) + 1)
+                rows = [(row + [""] * width)[:width] for row in rows]
+            numbers += places
+            flat = list(chain.from_iterable(rows))
+            for column, parse in parsers.items():
+                cells = flat[column::width]
+                parts[column].append(
+                    self._parsed(column, places, cells, parse) if parse else self._numbers(column, places, cells)
+                )
             chunk = self._chunk()
         if not numbers:
             raise ValueError("expected at least one episode, got no row below the header")
@@ -93,6 +92,8 @@ class Table:
             except ValueError:
                 if column not in self.faults:
                     self.faults[column] = rows[cells.index(cell)], cell
+        if len(values) == 1:
+            return np.full(len(cells), values[cells[0]])
         return np.fromiter(map(values.__getitem__, cells), float, len(cells))
 
     def _numbers(self, column: int, rows: list[int], cells: Sequence[str]) -> np.ndarray:
