@@ -40,7 +40,9 @@ _LOOKAHEAD = ("horizon", "features", "max_memory")
 _REHEARSED = (*_LOOKAHEAD, "rehearse", "hurry")
 _MATCHING = ("features", "max_memory", "solver", "iterations")
 AGENTS = {
-    "rhirl": Entry("rhirl", "receding-horizon IRL, rehearsed", (*_LOOKAHEAD, "rehearse", "hurry")),
+    "rhirl": Entry(
+        "rhirl", "receding-horizon IRL, rehearsed", (*_REHEARSED, "model", "explore_steps", "practice_steps")
+    ),
     "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
     "full-horizon": Entry("full-horizon", "maximum-likelihood IRL, on a finite model", ("features", "max_memory")),
     "neural": Entry("neural", "RHIRL with a neural reward", (*_REHEARSED, "hidden")),

@@ -66,6 +66,7 @@ class RewardLearner(Agent):
         self.options["samples"] = self.dynamics.samples
         self._features, self._action_features = features, action_features
         self._landmarks: np.ndarray | None = None
+        self._prices_actions = features is None and isinstance(self.model, RegressionModel)
         self._weights: np.ndarray | None = None
         self._family: LinearReward | None = None
         if not callable(features):
@@ -196,7 +197,7 @@ class RewardLearner(Agent):
         by_action: tuple = ()
         if self._action_features is not None:
             by_action = checked_function("action_features", self._action_features, self._example, np.zeros(1, int))
-        elif self._features is None and isinstance(self.model, RegressionModel):
+        elif self._prices_actions:
             by_action = action_indicators(self.spaces.n_actions)
         self._family = LinearReward(self.base_features.quadratic(self.standardisation), self.pays_ending, *by_action)
 
@@ -210,13 +211,15 @@ class RewardLearner(Agent):
 
     def _arrays(self) -> Arrays:
         arrays = {"weights": self.weights, "standardisation": self.standardisation, "example": self._example}
+        arrays |= {"prices_actions": np.array(True)} if self._prices_actions else {}
         arrays |= {} if self._landmarks is None else {"landmarks": self._landmarks}
         made = self.model.arrays if "model" in self.options else {}
         return arrays | {_MODEL + name: array for name, array in made.items()}
 
     def _restore(self, arrays: Arrays) -> None:
-        if "model" in self.options and self.model.blank:  # a table that the environment offers is the newer one
-            self.model.restore({name.removeprefix(_MODEL): arrays[name] for name in arrays if name.startswith(_MODEL)})
-        self._landmarks = arrays.get("landmarks")
+        saved = {name.removeprefix(_MODEL): arrays[name] for name in arrays if name.startswith(_MODEL)}
+        if saved and "model" in self.options and self.model.blank:  # a table in the environment is the newer one
+            self.model.restore(saved)
+        self._landmarks, self._prices_actions = arrays.get("landmarks"), "prices_actions" in arrays
         self._freeze_features(self.spaces.batch(arrays["example"])[0], arrays["standardisation"].astype(np.float64))
         self.weights = arrays["weights"]
