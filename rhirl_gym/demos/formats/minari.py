@@ -108,7 +108,7 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
         space = _exact_space(origin.observation_space, demos)
         with origin.config.make() as env:
             storage = MinariStorage.new(folder / "data", space, origin.action_space, env.spec, storage_format)
-        storage.get_size = lambda: 0.0  # type: ignore[method-assign]  # Else Arrow lists every file after each episode.
+        storage.get_size = lambda: 0.0  # Else Arrow lists every file after each episode.
         storage.update_episodes(EpisodeBuffer(**_buffer(episode, space, origin.model)) for episode in demos)
         del storage.get_size
         storage.update_metadata({"dataset_size": storage.get_size()})
