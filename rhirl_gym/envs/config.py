@@ -1,12 +1,17 @@
 """An environment as a file names it: a registered id and its settings."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
 
 from rhirl_gym.envs import ENV_IDS
+
+_IMPORT_PATH = re.compile(r'"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*"')
+_BRIDGES = ("GymV21Environment-v0", "GymV26Environment-v0")
+"""Registered ids that build whatever their settings name."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class EnvConfig:
         except AttributeError:
             return None
 
+    def refuse_code(self) -> None:
+        if self.id in _BRIDGES or _IMPORT_PATH.search(json.dumps(self.settings, default=str)):
+            raise ValueError(f"the settings of {self.id} name code to load, which a file may not: {self.settings}")
+
     def make(self, render_mode: str | None = None) -> gym.Env:
         """Build the environment. Only a registered id is accepted, so a file can never name a module to import."""
         if self.id not in gym.registry:
@@ -42,6 +51,7 @@ class EnvConfig:
                 f"{self.id!r} is not a registered environment; ours are {', '.join(ENV_IDS)}. "
                 "Register your own before opening a file that names it"
             )
+        self.refuse_code()
         rendering = {} if render_mode is None else {"render_mode": render_mode}
         settings: dict[str, Any] = {k: v for k, v in self.settings.items() if k != "render_mode"} | rendering
         try:

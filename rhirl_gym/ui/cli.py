@@ -1,6 +1,7 @@
 """The `rhirl` command."""
 
 import sys
+import warnings
 
 import typer
 
@@ -31,6 +32,7 @@ app.add_typer(demos, name="demos")
 
 def main() -> None:
     """Run the command. A mistake gets one line and a non-zero exit."""
+    warnings.formatwarning = lambda message, *_, **__: f"rhirl: warning: {message}\n"
     try:
         app()
     except (ValueError, OSError, ImportError) as error:

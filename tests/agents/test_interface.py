@@ -125,6 +125,7 @@ def test_a_wrong_file_gets_a_clear_error_and_runs_nothing(tmp_path, monkeypatch)
             rg.load_agent(path)
     for changes, message in [
         ({"version": 99}, "upgrade rhirl_gym"),
+        ({"env": {"id": "GymV26Environment-v0", "settings": {"env_id": "harmless_module:Env-v0"}}}, "name code"),
         ({"kind": "harmless_module:Agent"}, "kind of agent"),
         ({"env": {"id": "harmless_module:Env-v0"}}, "not a registered environment"),
     ]:

@@ -1,8 +1,6 @@
 """The environment that episodes come from: what it tells a reader, and what it rules out."""
 
-import json
 import math
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +13,6 @@ from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.envs.config import EnvConfig, altering_wrapper, step_limit
 
 AnyEnv = str | EnvConfig | gym.Env | None
-_IMPORT_PATH = re.compile(r'"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*"')
-_BRIDGES = ("GymV21Environment-v0", "GymV26Environment-v0")
-"""Registered ids that build whatever their settings name."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +46,7 @@ class Origin:
         """The origin that a file names. Of an environment that is not installed here, only the name is known."""
         if config is None:
             return cls()
-        if config.id in _BRIDGES or _IMPORT_PATH.search(json.dumps(config.settings)):
-            raise ValueError(f"the settings of {config.id} name code to load, which a file may not: {config.settings}")
+        config.refuse_code()
         if config.id not in gym.registry:
             return cls(config)
         try:

@@ -1,0 +1,100 @@
+"""Everything else that a user waits for: environments, start-up, the command, and each agent on each kind of model.
+
+python -m benchmarks.interfaces
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import rhirl_gym as rg
+from benchmarks.timing import row, seconds, table
+from rhirl_gym.agents.catalog import AGENTS, make_agent
+from rhirl_gym.envs import ENV_IDS
+from tests.toys import Puck, PuckEnv, puck_demos, puck_features
+
+LANDER, _, NAVIGATION = ENV_IDS
+RHIRL = str(Path(sys.executable).with_name("rhirl"))
+
+
+def environments():
+    def step(env_id):
+        env = gym.make(env_id, max_episode_steps=10**9)
+        env.reset(seed=0)
+        return seconds(lambda: env.step(1))
+
+    def vector_rate(env_id):
+        lanes, rng = gym.make_vec(env_id, 4096), np.random.default_rng(0)
+        plan = rng.integers(lanes.single_action_space.n, size=(600, 4096))
+        lanes.reset(seed=0)
+        return plan.size / seconds(lambda: [lanes.step(actions) for actions in plan])
+
+    table("Environment", "`step` (us)", "Gymnasium's MountainCar-v0 / ours", "4,096 lanes (million steps/s)")
+    for env_id in ENV_IDS:
+        ours, peer = step(env_id), step("MountainCar-v0")
+        row(env_id, f"{ours * 1e6:.2f}", f"{peer / ours:.1f}x", f"{vector_rate(env_id) / 1e6:.0f}")
+
+
+def processes(folder):
+    def run(*command, **variables):
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    def best(*command):
+        return min(run(*command) for _ in range(4))
+
+    rg.scripted_demos(gym.make(LANDER)).save(folder / "lander.jsonl")
+    train = RHIRL, "train", "lander.jsonl", "--out", "lander.agent"
+    probe = "import time, gymnasium; t = time.perf_counter(); import rhirl_gym; print(time.perf_counter() - t)"
+    table("Whole process", "Seconds", "Target")
+    row(
+        "`import rhirl_gym`, after Gymnasium",
+        f"{float(subprocess.check_output([sys.executable, '-c', probe])):.3f}",
+        "0.05",
+    )
+    row("`rhirl --help`", f"{best(RHIRL, '--help'):.2f}", "0.4")
+    row("`rhirl train`, two lander flights", f"{best(*train):.2f}", "4")
+    row("The same, compiling for the first time", f"{run(*train, NUMBA_CACHE_DIR=str(folder / 'cache')):.1f}", "20")
+    row("`rhirl evaluate`", f"{best(RHIRL, 'evaluate', 'lander.agent'):.2f}", "")
+    row("`rhirl compare RHIRLLunarLander-v0`", f"{best(RHIRL, 'compare', LANDER):.2f}", "")
+
+
+def agents(folder):
+    def cases():
+        for env_id in (LANDER, NAVIGATION):
+            env = gym.make(env_id)
+            for name in AGENTS:
+                if env_id == NAVIGATION or name != "full-horizon":
+                    yield f"{env_id[5:-3]}, {name}", make_agent(name, env), rg.scripted_demos(env, seed=7), {}
+        own = {"model": Puck(), "features": puck_features}
+        yield "A NumPy model, rhirl", rg.RHIRL(PuckEnv(), **own), puck_demos(), own
+        car = gym.make("MountainCar-v0")
+        yield "A learned model, rhirl", rg.RHIRL(car), rg.collect(lambda state: 2 * int(state[1] > 0), car, 1), {}
+
+    def measure(agent, demos, parts):
+        agent.fit(demos).save(folder / "timed.agent")
+        batch = np.resize(demos.states, (1000, demos.states.shape[1]))
+        yield f"{agent.fit(demos).report.cpu_seconds:.2f}"
+        yield f"{seconds(lambda: agent.predict(batch[10]), 0.1) * 1e6:.0f}"
+        yield f"{seconds(lambda: agent.predict(batch), 0.1) * 1e3:.2f}"
+        yield f"{seconds(lambda: rg.load_agent(folder / 'timed.agent', **parts), 0.1) * 1e3:.0f}"
+
+    table("Agent", "Fit (CPU s)", "A decision (us)", "In a batch (us)", "Load (ms)")
+    for label, *case in cases():
+        with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
+            row(label, *measure(*case))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        environments()
+        processes(Path(scratch))
+        agents(Path(scratch))
