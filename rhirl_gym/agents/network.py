@@ -20,20 +20,8 @@ except ImportError as error:
     raise ImportError('a neural reward needs PyTorch: pip install "rhirl_gym[neural]"') from error
 
 _TURNS = threading.Lock()
-_ROWS = 8192
-"""Rows go through the module in batches, so that its activations take little memory."""
-
-
-@contextmanager
-def _torch_alone() -> Iterator[None]:
-    """One caller, as `functional_call` swaps a module's parameters; one thread, so that sums repeat on any machine."""
-    with _TURNS:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+_ROWS = 2048
+"""Rows go through the module in batches, so that its activations stay in the cache."""
 
 
 def checked_module(module: Any) -> torch.nn.Module:
@@ -76,14 +64,14 @@ class Network(torch.nn.Module):
                 raise ValueError(f"{expected}: {error}") from error
         if shape not in ((3,), (3, 1)):
             raise ValueError(f"{expected}, but for N = 3 it gave {list(shape)}")
-        self._trained = {name: value for name, value in self.named_parameters() if value.requires_grad}
-        self._sizes = [value.numel() for value in self._trained.values()]
-        if not self._sizes:
+        self._trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        if not self._trained:
             raise ValueError("the network must have a parameter to train, but has none")
+        self._begin_here()
 
     @property
     def n_changes(self) -> int:
-        return sum(self._sizes)
+        return len(self._changes)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         return self.gain * self.module((features - self.mean) / self.spread).reshape(-1)
@@ -93,28 +81,30 @@ class Network(torch.nn.Module):
 
     def values(self, changes: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The output [N] for features [N, F]. Missing last columns are zero."""
-        with _torch_alone(), torch.no_grad():
-            values = torch.cat(list(self._outputs(torch.tensor(changes), features))).numpy()
+        with self._with(changes), torch.no_grad():
+            values = np.concatenate([output.numpy() for output in self._outputs(features)])
         if not np.isfinite(values).all():
             raise ValueError("the network must give finite rewards, but did not")
         return values
 
     def pull_back(self, changes: np.ndarray, features: np.ndarray, amounts: np.ndarray) -> np.ndarray:
         """The gradient [Q] of `values` . `amounts` [N]."""
-        with _torch_alone(), torch.enable_grad():
-            leaf = torch.tensor(changes, requires_grad=True)
-            batches = zip(self._outputs(leaf, features), torch.from_numpy(amounts).split(_ROWS), strict=True)
-            return np.sum([torch.autograd.grad(output, leaf, amount)[0].numpy() for output, amount in batches], axis=0)
+        total = np.zeros(self.n_changes)
+        with self._with(changes), torch.enable_grad():
+            for output, amount in zip(self._outputs(features), torch.from_numpy(amounts).split(_ROWS), strict=True):
+                slopes = torch.autograd.grad(output, self._trained, amount, materialize_grads=True)
+                total += np.concatenate([slope.numpy().ravel() for slope in slopes])
+        return total
 
     def changed(self, changes: np.ndarray) -> torch.nn.Module:
         """A copy, with the changes made."""
-        copy = deepcopy(self)
-        for name, value in self._changed(torch.tensor(changes)).items():
-            copy.get_parameter(name).data = value
-        return copy
+        with self._with(changes):
+            return deepcopy(self)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {name: value.numpy() for name, value in self.state_dict().items()}
+        """Its whole state before any change, since a module built again may start from other random values."""
+        with self._with(np.zeros(self.n_changes)):
+            return {name: value.numpy().copy() for name, value in self.state_dict().items()}
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
         try:
@@ -122,16 +112,30 @@ class Network(torch.nn.Module):
         except RuntimeError as error:
             detail = " ".join(str(error).split())
             raise ValueError(f"this network is not shaped like the one that the agent learned with. {detail}") from None
+        self._begin_here()
 
-    def _changed(self, changes: torch.Tensor) -> dict[str, torch.Tensor]:
-        pieces = zip(self._trained.items(), changes.split(self._sizes), strict=True)
-        return {name: initial.detach() + piece.view_as(initial) for (name, initial), piece in pieces}
+    def _begin_here(self) -> None:
+        self._initial = np.concatenate([parameter.detach().numpy().ravel() for parameter in self._trained])
+        self._changes = np.zeros(len(self._initial))
 
-    def _outputs(self, changes: torch.Tensor, features: np.ndarray) -> Iterator[torch.Tensor]:
-        for rows in torch.from_numpy(features).split(_ROWS):
-            if missing := len(self.mean) - rows.shape[1]:
-                rows = torch.nn.functional.pad(rows, (0, missing))
-            yield torch.func.functional_call(self, self._changed(changes), rows)
+    @contextmanager
+    def _with(self, changes: np.ndarray) -> Iterator[None]:
+        """Callers take turns to set the parameters. Torch gets one thread, so that its sums repeat on any machine."""
+        with _TURNS:
+            if not np.array_equal(changes, self._changes):
+                torch.nn.utils.vector_to_parameters(torch.tensor(self._initial + changes), self._trained)
+                self._changes = changes.copy()
+            threads = torch.get_num_threads()
+            torch.set_num_threads(1)
+            try:
+                yield
+            finally:
+                torch.set_num_threads(threads)
+
+    def _outputs(self, features: np.ndarray) -> Iterator[torch.Tensor]:
+        if missing := len(self.mean) - features.shape[1]:
+            features = np.pad(features, ((0, 0), (0, missing)))
+        return (self(torch.from_numpy(features[first : first + _ROWS])) for first in range(0, len(features), _ROWS))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.agents.storage import Arrays, nested, within
+from rhirl_gym.planning.features import FeatureSet
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.planner import Planner
 
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
     import torch
 
 MOST_UNITS, MOST_LAYERS = 1024, 8
-STIFFNESS = 1.0
+MOST_COMBINATIONS = 32
+STIFFNESS = 0.4
+"""The scale of a change to a network's parameter, under the prior that all weights share."""
 
 
 class NeuralRHIRL(RHIRL):
@@ -48,6 +51,7 @@ class NeuralRHIRL(RHIRL):
         layers = list(hidden) if np.iterable(hidden) else [hidden]  # type: ignore[arg-type]
         checks.whole("the number of hidden layers", len(layers), 1, MOST_LAYERS)
         self.options["hidden"] = [checks.whole("a hidden layer's size", units, 1, MOST_UNITS) for units in layers]
+        self._combinations = np.empty((0, 0))
         if network is not None:
             self.own_parts["network"] = checked_module(network)
 
@@ -79,27 +83,54 @@ class NeuralRHIRL(RHIRL):
         self.planner = Planner(linear.dynamics, reward, linear.horizon, linear.backup, linear.max_memory)
 
     def _most_probable(self, states: np.ndarray, actions: np.ndarray) -> posterior.Mode:
+        n_changes, n_actions = self._network.n_changes, self.spaces.n_actions
         scales = posterior.feature_scales(Likelihood(self._linear, states, actions), len(self.family.names))
-        self._calibrate(states, scales)
-        self._scales = np.append(scales, np.full(self._network.n_changes, np.inf))  # rehearsal leaves the network be
-        return posterior.find_mode(
-            Likelihood(self.planner, states, actions), np.nan_to_num(self._scales, posinf=STIFFNESS)
-        )
+        self._scales = np.append(scales, np.full(n_changes, np.inf))  # rehearsal leaves the network as it is
 
-    def _calibrate(self, states: np.ndarray, scales: np.ndarray) -> None:
-        """Standardise the network's inputs, and make a unit of its output count as much as a typical feature's does."""
-        n_actions = self.spaces.n_actions
-        states, actions = states.repeat(n_actions, axis=0), np.tile(np.arange(n_actions), len(states))
-        columns = self.family.columns(
-            states, actions, *self.dynamics.step(states, actions, np.random.default_rng(self.seed))
-        )
+        choices = states.repeat(n_actions, axis=0), np.tile(np.arange(n_actions), len(states))
+        arrivals, ended = self.dynamics.step(*choices, np.random.default_rng(self.seed))
+        columns = self.family.columns(*choices, arrivals, ended)
         spread = columns.std(axis=0)
-        spread[np.isin(columns, (0, 1)).all(axis=0) | (spread < 1e-9)] = 0.5  # a rare indicator is not blown up
-        self._network.calibrate(columns.mean(axis=0), spread, float(np.median(spread / scales)))
+        spread[_is_indicator(columns) | (spread < 1e-9)] = 0.5  # a rare indicator is not blown up
+        # A unit of the network's output then sways a choice as much as a unit of a typical scaled weight.
+        self._network.calibrate(columns.mean(axis=0), spread, gain=float(np.median(spread / scales)))
+        self._heed(_combinations(self.base_features(arrivals)))
+
+        likelihood = Likelihood(self.planner, states, actions)
+        return posterior.find_mode(likelihood, np.append(scales, np.full(n_changes, STIFFNESS)))
+
+    def _heed(self, combinations: np.ndarray) -> None:
+        """Rehearsal judges a rollout by which indicators it triggers. Give it one for each of `combinations` [M, F].
+
+        Otherwise it would trade away a taste that only the network can express.
+        """
+        self._combinations, plain, free = combinations, self.base_features, np.isnan(combinations)
+
+        def with_combinations(states: np.ndarray) -> np.ndarray:
+            columns = plain(states)
+            return np.hstack([columns, ((columns[:, None] == combinations) | free).all(axis=2)])
+
+        if len(combinations):
+            names = *plain.names, *(f"combination {number}" for number in range(len(combinations)))
+            self.base_features = FeatureSet(with_combinations, names, coordinates=plain.coordinates)
 
     def _arrays(self) -> Arrays:
-        return super()._arrays() | nested("network", self._network.arrays())
+        return super()._arrays() | {"combinations": self._combinations} | nested("network", self._network.arrays())
 
     def _restore(self, arrays: Arrays) -> None:
         super()._restore(arrays)
         self._network.restore(within("network", arrays))
+        self._heed(arrays["combinations"])
+
+
+def _is_indicator(columns: np.ndarray) -> np.ndarray:
+    return np.isin(columns, (0, 1)).all(axis=0)
+
+
+def _combinations(columns: np.ndarray) -> np.ndarray:
+    """The commonest patterns [M, F] of the indicators in rows [N, F], NaN elsewhere. None if they never coincide."""
+    indicators = _is_indicator(columns)
+    if columns[:, indicators].sum(axis=1).max() < 2:
+        return np.empty((0, columns.shape[1]))
+    patterns, counts = np.unique(columns * indicators, axis=0, return_counts=True)
+    return np.where(indicators, patterns[np.argsort(-counts, kind="stable")[:MOST_COMBINATIONS]], np.nan)

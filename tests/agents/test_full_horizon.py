@@ -1,0 +1,50 @@
+"""Maximum-likelihood IRL at the far end of the horizon."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rhirl_gym as rg
+
+ENV = gym.make("RHIRLNavigation-v0")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_ranks_the_colours_and_arrives_with_no_shaping(seed):
+    agent = rg.FullHorizonIRL(ENV).fit(rg.scripted_demos(ENV, seed=seed))
+    reward = dict(zip(agent.feature_names, agent.weights, strict=True))
+    assert reward["blue"] > 0 > max(reward["red"], reward["green"], reward["purple"])
+    assert not any("distance" in name for name in reward)
+    assert rg.evaluate(agent, ENV, seed=seed).success_rate >= 0.95
+
+
+def test_it_is_rhirl_with_a_horizon_as_long_as_an_episode():
+    demos = rg.scripted_demos(ENV)
+    rhirl = rg.RHIRL(ENV, 200, features="colours", gamma=0.99, rehearse=False).fit(demos)
+    np.testing.assert_array_equal(rg.FullHorizonIRL(ENV).fit(demos).weights, rhirl.weights)
+
+
+def test_it_finds_its_way_round_a_wall_in_a_new_world(tmp_path):
+    wall = ["B.........", *["RRRRRRRRR."], *["." * 10] * 3]
+    world = gym.make("RHIRLNavigation-v0", layout=wall, max_episode_steps=60)
+    rg.FullHorizonIRL(ENV).fit(rg.scripted_demos(ENV, 20)).transfer(world).save(tmp_path / "moved.agent")
+    moved = rg.load_agent(tmp_path / "moved.agent")
+    result = rg.evaluate(moved, world, starts=[(8, 0)])
+    assert (moved.horizon, result.success_rate, result.mean_obstacles) == (60, 1, 0)
+
+
+def test_it_learns_from_a_transition_table():
+    lake, route = gym.make("FrozenLake-v1", is_slippery=False), {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}
+    agent = rg.FullHorizonIRL(lake).fit(rg.collect(lambda cell: route[int(cell)], lake, 1))
+    assert rg.evaluate(agent, lake, 3).success_rate == 1
+
+
+@pytest.mark.parametrize("name", ["RHIRLLunarLander-v0", "CartPole-v1"])
+def test_it_refuses_a_model_that_is_not_finite(name):
+    with pytest.raises(ValueError, match="needs a finite model"):
+        rg.FullHorizonIRL(gym.make(name))
+
+
+def test_it_has_no_horizon_to_set():
+    with pytest.raises(ValueError, match="use RHIRL"):
+        rg.FullHorizonIRL(ENV, horizon=5)
