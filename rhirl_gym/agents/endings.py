@@ -5,6 +5,7 @@ Where chance finds no ending that the demonstrator passed up, ending at all is t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,7 @@ CLOSING = 0.1
 PERILOUS = 0.5
 """The share of random episodes that must end otherwise, and sooner, for the manner of ending to matter."""
 _CHANCE_EPISODES, _WALKS, _LONGEST = 32, 256, 1000
+_EXACTLY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,33 +33,29 @@ class GoodEndings:
     """[F] The units of distance from them."""
     closing_steps: np.ndarray
     """[] How many last steps count."""
+    share: np.ndarray
+    """[] Of the demonstrations, those that ended well."""
 
     def amiss(self, rollouts: Rollouts, features: FeatureSet) -> np.ndarray:
         """From 0 to 1: how unlike a good ending each rollout's last steps are [L]."""
-        back = np.minimum(np.arange(self.closing_steps), rollouts.steps[:, None] - 1)
+        back = np.minimum(np.arange(int(self.closing_steps)), rollouts.steps[:, None] - 1)
         rows = rollouts.lanes.argsort(kind="stable")[rollouts.steps.cumsum()[:, None] - 1 - back]
-        return self._distances(features(rollouts.arrivals[rows.ravel()])).reshape(rows.shape).mean(axis=1)
-
-    def _distances(self, columns: np.ndarray) -> np.ndarray:
-        return unlikeness(columns, np.zeros(len(columns), np.int64), 1, self.closings, self.closing_units)[0]
+        distances = _distances(features(rollouts.arrivals[rows.ravel()]), self.closings, self.closing_units)
+        return distances.reshape(rows.shape).mean(axis=1)
 
     @classmethod
-    def among_approaches(
-        cls, episodes: list[Episode], features: FeatureSet, practice: Practice, n_actions: int, rng: np.random.Generator
-    ) -> "GoodEndings | None":
+    def among_approaches(cls, episodes: list[Episode], features: FeatureSet, chance: Rollouts) -> "GoodEndings | None":
         """In a continuous world, good endings close as most demonstrations did."""
-        length = int(np.median([len(episode) for episode in episodes]))
-        chance = practice.run(_at_random(n_actions, rng), 1, _CHANCE_EPISODES, min(length, _LONGEST))
         if chance.ended.mean() < PERILOUS:
             return None
-        steps = np.array(max(1, int(CLOSING * min(length, _LONGEST))))
+        steps = np.array(max(1, int(CLOSING * _usual_length(episodes))))
         some = [episodes[number] for number in thinned(np.arange(len(episodes)), 32)]
         closings = [features(episode.observations[-steps:]) for episode in some]
         seen = features(np.concatenate([chance.arrivals, *(episode.states for episode in some[:4])]))
         units = np.where(seen.std(axis=0) > 1e-9, seen.std(axis=0), 1.0)
-        apart = np.array([[cls(a, units, steps)._distances(b).mean() for b in closings] for a in closings])
-        usual = np.flatnonzero(apart[apart.sum(axis=1).argmin()] < ALIKE)
-        good = cls(thinned(np.concatenate([closings[number] for number in usual])), units, steps)
+        apart = np.array([[_distances(b, a, units).mean() for b in closings] for a in closings])
+        usual = apart[apart.sum(axis=1).argmin()] < ALIKE
+        good = cls(thinned(np.concatenate(list(compress(closings, usual)))), units, steps, np.array(usual.mean()))
         return good if np.mean(chance.ended & (good.amiss(chance, features) >= ALIKE)) >= PERILOUS else None
 
     @classmethod
@@ -87,10 +85,53 @@ class GoodEndings:
         )
         if not (features(walks.finals) != features(own_finals))[walks.ended].any():
             return None
-        finals = np.unique(finals, axis=0)
         worths = reward(finals, True)
-        closings = features(finals[worths >= min(worths.max(), reward(starts, False).mean())])
-        return cls(closings, np.full(closings.shape[1], 1e-4), np.array(1))
+        meant = worths >= min(worths.max(), reward(starts, False).mean())
+        closings = np.unique(features(finals[meant]), axis=0)
+        return cls(closings, np.full(closings.shape[1], _EXACTLY), np.array(1), np.array(meant.mean()))
+
+
+def by_chance(episodes: list[Episode], practice: Practice, n_actions: int, rng: np.random.Generator) -> Rollouts:
+    """What random actions come to, in the time that the demonstrations took."""
+    return practice.run(_at_random(n_actions, rng), 1, _CHANCE_EPISODES, _usual_length(episodes))
+
+
+def were_falls(episodes: list[Episode], chance: Rollouts) -> bool:
+    """Whether the demonstrator was trying to last, and failed in the end.
+
+    It takes three signs. Chance ends far sooner; the demonstrations crossed a limit at which chance ends too; and
+    they did not slow down for it, as a landing does.
+    """
+    length = _usual_length(episodes)
+    if np.mean(chance.ended & (chance.steps <= length / 3)) < PERILOUS:
+        return False
+    lasts = chance.lanes.argsort(kind="stable")[chance.steps.cumsum() - 1][chance.ended]
+    going_on = np.vstack([np.delete(chance.arrivals, lasts, axis=0), *(episode.states for episode in episodes)])
+
+    def crossed(states: np.ndarray) -> np.ndarray:
+        """[N, 2 D] Whether each variable is below, or above, every value at which an episode went on."""
+        return np.hstack([states < going_on.min(axis=0), states > going_on.max(axis=0)])
+
+    fatal = crossed(chance.arrivals[lasts]).mean(axis=0) >= 0.2
+    at_a_limit = crossed(np.array([episode.observations[-1] for episode in episodes]))[:, fatal].any(axis=1)
+    units = going_on.std(axis=0) + 1e-9
+    speeds = [np.linalg.norm(np.diff(episode.observations, axis=0) / units, axis=1) for episode in episodes]
+    headlong = [len(speed) > 0 and speed[-3:].mean() > 0.9 * np.median(speed) for speed in speeds]
+    return bool(np.mean(at_a_limit & np.array(headlong)) >= 0.5)
+
+
+def before_the_fall(episode: Episode) -> Episode:
+    kept = max(1, int((1 - CLOSING) * len(episode)))
+    cut = Episode(episode.observations[: kept + 1], episode.actions[:kept], fragment=episode.fragment)
+    return cut if episode.terminated else episode
+
+
+def _usual_length(episodes: list[Episode]) -> int:
+    return min(int(np.median([len(episode) for episode in episodes])), _LONGEST)
+
+
+def _distances(columns: np.ndarray, known: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return unlikeness(columns, np.zeros(len(columns), np.int64), 1, known, units)[0]
 
 
 def _at_random(n_actions: int, rng: np.random.Generator) -> Policies:

@@ -11,6 +11,8 @@ from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.planner import Policies
 from rhirl_gym.planning.rollouts import Rollouts, roll_out
 
+MOST_COPIES = 64
+
 
 class Practice(Protocol):
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
@@ -45,6 +47,15 @@ class RealPractice:
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
         """A lane that the environment truncates, or that the budget cannot pay for, stops without an ending."""
         seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck
+        groups = np.arange(n_policies).repeat(n_starts)
+        firsts = range(0, len(seeds), MOST_COPIES)
+        waves = [
+            self._wave(policies, seeds[i : i + MOST_COPIES], groups[i : i + MOST_COPIES], max_steps) for i in firsts
+        ]
+        waves = [wave._replace(lanes=wave.lanes + first) for wave, first in zip(waves, firsts, strict=True)]
+        return Rollouts(*map(np.concatenate, zip(*waves, strict=True)))
+
+    def _wave(self, policies: Policies, seeds: list[int], groups: np.ndarray, max_steps: int) -> Rollouts:
         self._copies += [private_copy(self._env) for _ in seeds[len(self._copies) :]]
         starts = [copy.reset(seed=seed)[0] for copy, seed in zip(self._copies, seeds, strict=False)]
         ended = np.zeros(len(seeds), bool)
@@ -57,7 +68,6 @@ class RealPractice:
             arrivals, _, ended[lanes], truncated, _ = zip(*steps, strict=True)
             return _as_states(arrivals), ended[lanes] | np.array(truncated, bool)
 
-        groups = np.arange(n_policies).repeat(n_starts)
         return roll_out(advance, policies, _as_states(starts), groups, max_steps)._replace(ended=ended)
 
     def close(self) -> None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rollouts import Rollouts
 from rhirl_gym.progress import Progress
 
-ROUNDS, CANDIDATES, ELITES = 16, 32, 8
-FINAL_ROUNDS = 3
-FINAL_SHARE = 0.1
-"""Of a budget, kept for choosing among the finalists."""
+ROUNDS, CANDIDATES, ELITES, STARTS = 16, 32, 8, 8
+FINAL_ROUNDS, FINAL_STARTS = 3, 96
+PLANNED_SHARE, FINAL_SHARE = 0.25, 0.1
+"""Of a budget: what the rounds are sized for, and what is kept for choosing among the finalists."""
 SOUND = 0.8
 """The share of the elites' rollouts that must match for a round to count."""
 LEAST_STEPS = 80
@@ -23,19 +22,6 @@ WIDTH = 1.0
 """Of the first round's search, in scaled weights."""
 MEMORY = 0.7
 """The share of the search's variance that carries over to the next round."""
-
-
-class Effort(NamedTuple):
-    starts: int
-    """For each candidate in a round."""
-    final_starts: int
-    """For each finalist."""
-    budget: float = math.inf
-    """Of steps. Within a budget, rounds whose elites mostly fail are free, so a hard task gets more of them."""
-
-
-IN_MODEL = Effort(8, 96)
-IN_REALITY = Effort(2, 24, 600_000)
 
 
 @dataclass
@@ -47,8 +33,11 @@ class Rehearsal:
     max_steps: int
     step_limit: int
     """Up to this, `max_steps` follows 1.5 times what the best candidate needs, so that lost rollouts cost little."""
-    effort: Effort = IN_MODEL
-    _spent: int = 0
+    usual_steps: float
+    """How long the demonstrations took."""
+    budget: float = math.inf
+    """Of steps. Within a budget, a round whose elites often fail does not count, so a hard task gets more rounds."""
+    spent: int = 0
 
     def refine(
         self, weights: np.ndarray, scales: np.ndarray, rng: np.random.Generator, progress: Progress
@@ -57,10 +46,11 @@ class Rehearsal:
         shares = np.log(ELITES + 0.5) - np.log(np.arange(1, ELITES + 1))
         shares /= shares.sum()
         mean, variance, found = weights, (WIDTH / scales) ** 2, []
-        budgeted, done = self.effort.budget < math.inf, 0
-        n_starts = self._affordable(self.effort.starts, ROUNDS * CANDIDATES) or 1
-        while done < ROUNDS and self._affordable(n_starts, CANDIDATES, kept=FINAL_SHARE) == n_starts:
-            progress("rehearsing", done, ROUNDS + 1)
+        budgeted, done = self.budget < math.inf, 0
+        whole = self.budget / (ROUNDS * CANDIDATES * self.usual_steps)  # the starts that all of it would pay for
+        n_starts = int(np.clip(PLANNED_SHARE * whole, 2 if whole >= 2 else 1, STARTS))
+        while done < ROUNDS and self._affords_round(n_starts):
+            progress("rehearsing", max(done, int(ROUNDS * self.spent / self.budget)), ROUNDS + 1)
             offsets = variance**0.5 * rng.standard_normal((CANDIDATES // 2, len(weights)))
             offsets = np.vstack([offsets, -offsets])
             costs, matches = self._try(mean + offsets, n_starts)
@@ -71,21 +61,29 @@ class Rehearsal:
             found += [mean, best]
             done += not budgeted or bool(matches[ranks].mean() > SOUND)
         finalists = np.array([weights, *found[-2 * FINAL_ROUNDS :]])
+        n_starts = self._affordable(FINAL_STARTS * max(n_starts, 2) // STARTS, len(finalists))
         if budgeted:  # a round's few starts understate how long a good rollout may take
             self.max_steps = min(2 * self.max_steps, self.step_limit)
-        costs, matches = self._try(finalists, self._affordable(self.effort.final_starts, len(finalists) // 2 + 1) or 1)
+        costs, matches = self._try(finalists, n_starts)
         progress("rehearsing", ROUNDS + 1, ROUNDS + 1)
         return finalists[costs.argmin()], float(matches[costs.argmin()])
 
-    def _affordable(self, n_starts: int, n_candidates: int, kept: float = 0.0) -> int:
-        """How many of `n_starts` the budget can give each candidate, keeping a share of it back."""
-        left = (1 - kept) * self.effort.budget - self._spent
-        return int(np.clip(left / n_candidates / self.max_steps, 0, n_starts))
+    @property
+    def least_budget(self) -> int:
+        """The steps that pay for one round."""
+        return math.ceil(CANDIDATES * self.max_steps / (1 - FINAL_SHARE))
+
+    def _affords_round(self, n_starts: int) -> bool:
+        return self.spent + n_starts * CANDIDATES * self.max_steps <= (1 - FINAL_SHARE) * self.budget
+
+    def _affordable(self, n_starts: int, n_candidates: int) -> int:
+        """How many of `n_starts` the rest of the budget can give each candidate."""
+        return int(np.clip((self.budget - self.spent) / n_candidates / self.max_steps, 1, n_starts))
 
     def _try(self, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean cost [C] and the share of matches [C] of weights [C, P], from the same fresh starts."""
         rollouts = self.practice.run(self.planner.policies(candidates), len(candidates), n_starts, self.max_steps)
-        self._spent += rollouts.steps.sum()
+        self.spent += rollouts.steps.sum()
         costs, matches = (values.reshape(-1, n_starts) for values in self.judge(rollouts))
         best = costs.mean(axis=1).argmin()
         needed = np.where(matches[best], rollouts.steps.reshape(-1, n_starts)[best], self.max_steps).max()

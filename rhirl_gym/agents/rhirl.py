@@ -1,8 +1,9 @@
 """Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,22 +14,23 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
-from rhirl_gym.agents.endings import GoodEndings
+from rhirl_gym.agents.endings import GoodEndings, before_the_fall, by_chance, were_falls
 from rhirl_gym.agents.intent import Intent
 from rhirl_gym.agents.models.base import LearnedModel
 from rhirl_gym.agents.parts import Features
 from rhirl_gym.agents.practice import ModelPractice, Practice, RealPractice
-from rhirl_gym.agents.rehearsal import IN_MODEL, IN_REALITY, Rehearsal
+from rhirl_gym.agents.rehearsal import Rehearsal
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
-from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.planning.budget import MAX_HORIZON, MAX_MEMORY
 from rhirl_gym.planning.features import ActionFeatures
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.model import SAMPLES, Dynamics, Standstill
 from rhirl_gym.planning.planner import Planner
+from rhirl_gym.planning.rollouts import Rollouts
 from rhirl_gym.planning.sweeps import ENDINGS, Backup, log_softmax
 from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
@@ -127,20 +129,26 @@ class RHIRL(RewardLearner):
         self.planner = Planner(dynamics, self.family, max(self.horizon, 1), self.backup, self.max_memory)
 
     def _learn(self, demos: Demos, progress: Progress) -> Report:
-        demos, left_out = clean(demos, step_limit(self.env))
-        states, actions, rng = demos.states, demos.actions, np.random.default_rng(self.seed)
-        self._choose_features(any(not (episode.terminated or episode.fragment) for episode in demos))
+        report, limit = Report(), step_limit(self.env)
+        kept, report.left_out = clean(demos, limit)
+        chance = self._by_chance(_whole(kept), report)
+        if fell := chance is not None and were_falls(_whole(kept), chance):
+            kept, report.left_out = clean(Demos(map(before_the_fall, demos), demos.env), limit)
+            report.notes.append("It took the task to be lasting, and the demonstrations' endings for accidents.")
+        states, actions = kept.states, kept.actions
+        report.episodes, report.steps = len(kept), len(states)
+        self._choose_features(any(not episode.terminated for episode in _whole(kept)))
         self._freeze_features(states)
         progress("fitting", 0, 1)
         with one_blas_thread():
-            mode = self._most_probable(states, actions)
-            self.weights = mode.weights
+            self.weights, report.log_likelihood, report.converged = self._most_probable(states, actions)
         progress("fitting", 1, 1)
-        self._intent = Intent.of(demos, self.base_features, self.dynamics, rng)
-        report = Report(len(demos), len(states), left_out, mode.converged, mode.log_likelihood)
-        self._endings = self._good_endings(demos, report) if self._intent and self._intent.ends else None
+        self._intent = Intent.of(kept, self.base_features, self.dynamics, np.random.default_rng(self.seed))
+        if fell and self._intent:  # lasting as long as the demonstrator is then not enough
+            self._intent = replace(self._intent, lengths=4 * self._intent.lengths)
+        self._endings = self._good_endings(_whole(kept), chance)
         if self.rehearse:
-            self._rehearse(report, progress)
+            self._rehearse(report, self.practice_steps - report.env_steps, progress)
         return report
 
     def _most_probable(self, states: np.ndarray, actions: np.ndarray) -> posterior.Mode:
@@ -149,12 +157,22 @@ class RHIRL(RewardLearner):
         self._scales = posterior.feature_scales(likelihood, self._n_weights)
         return posterior.find_mode(likelihood, self._scales)
 
-    def _good_endings(self, demos: Demos, report: Report) -> GoodEndings | None:
-        whole, rng = [episode for episode in demos if not episode.fragment], np.random.default_rng([self.seed, 1])
-        if self.dynamics.states is not None:
-            return GoodEndings.among_states(whole, self.base_features, self.dynamics, self.reward, rng)
+    def _by_chance(self, whole: list[Episode], report: Report) -> Rollouts | None:
+        """Random episodes to set against the demonstrations, if those ended and the world is not finite."""
+        if not (whole and whole[0].terminated) or self.dynamics.states is not None:
+            return None
+        rng = np.random.default_rng([self.seed, 1])
         with self._practice(report, self.practice_steps // 10, rng) as practice:
-            return GoodEndings.among_approaches(whole, self.base_features, practice, self.spaces.n_actions, rng)
+            return by_chance(whole, practice, self.spaces.n_actions, rng)
+
+    def _good_endings(self, whole: list[Episode], chance: Rollouts | None) -> GoodEndings | None:
+        if not (whole and whole[0].terminated):
+            return None
+        if chance is not None:
+            return GoodEndings.among_approaches(whole, self.base_features, chance)
+        reward = self.reward if self.horizon else lambda states, _: np.zeros(len(states))
+        rng = np.random.default_rng([self.seed, 1])
+        return GoodEndings.among_states(whole, self.base_features, self.dynamics, reward, rng)
 
     @contextmanager
     def _practice(self, report: Report, budget: int, rng: np.random.Generator) -> Iterator[Practice]:
@@ -168,21 +186,28 @@ class RHIRL(RewardLearner):
 
     def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
         if self.rehearse if rehearse is None else rehearse:
-            self._rehearse(self.report, progress)
+            self._rehearse(self.report, self.practice_steps, progress)
 
-    def _rehearse(self, report: Report, progress: Progress) -> None:
+    def _rehearse(self, report: Report, budget: int, progress: Progress) -> None:
         if (intent := self._intent) is None:
             report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
             return
         rng = np.random.default_rng(self.seed)
         judge = partial(intent.judge, self.base_features, self._endings, self.hurry)
-        effort = IN_REALITY._replace(budget=self.practice_steps) if isinstance(self.model, LearnedModel) else IN_MODEL
-        with self._practice(report, self.practice_steps, rng) as practice, one_blas_thread():
-            rehearsal = Rehearsal(self.planner, practice, judge, *intent.step_limits(step_limit(self.env)), effort)
+        real = isinstance(self.model, LearnedModel)
+        limits = *intent.step_limits(step_limit(self.env)), intent.lengths[0], budget if real else math.inf
+        with self._practice(report, budget, rng) as practice, one_blas_thread():
+            rehearsal = Rehearsal(self.planner, practice, judge, *limits)
+            if rehearsal.budget < rehearsal.least_budget:
+                report.notes.append(f"It did not rehearse, since one round needs {rehearsal.least_budget:,} steps.")
+                return
             self.weights, report.match = rehearsal.refine(self.weights, self._scales, rng, progress)
         outcome = "reached an ending" if intent.ends else "carried on and settled"
-        report.notes.append(f"In rehearsal, {report.match:.0%} of fresh starts {outcome} as the demonstrations did.")
-        if report.match < POOR_MATCH:
+        place = f" in the environment itself, for {rehearsal.spent:,} steps" if real else ""
+        report.notes.append(
+            f"In rehearsal{place}, {report.match:.0%} of fresh starts {outcome} as the demonstrations did."
+        )
+        if report.match < POOR_MATCH * (self._endings.share if self._endings else 1):
             report.warnings.append(
                 f"the match is poor: only {report.match:.0%} of rehearsals turned out as demonstrated. "
                 "Add demonstrations from other starts, or try another horizon or other features."
@@ -203,6 +228,10 @@ class RHIRL(RewardLearner):
         super()._restore(arrays)
         self._scales = arrays["scales"]
         self._intent, self._endings = _if_saved(Intent, arrays), _if_saved(GoodEndings, arrays)
+
+
+def _whole(demos: Demos) -> list[Episode]:
+    return [episode for episode in demos if not episode.fragment]
 
 
 def _if_saved(kind: Any, arrays: Arrays) -> Any:

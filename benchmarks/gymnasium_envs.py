@@ -1,0 +1,127 @@
+"""RHIRL with its defaults on stock Gymnasium environments, beside the cloning baselines, from scripted demonstrations.
+
+    python benchmarks/gymnasium_envs.py [--rows CartPole,Taxi] [--sets 5] [--starts 30] [--seed 1000]
+
+Every set has its own demonstrations, learner seed and starts. The defaults were chosen on seeds below 1000.
+The LunarLander rows need Box2D.
+"""
+
+import argparse
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+import rhirl_gym as rg
+
+CLONERS = "tree", "logistic", "mlp"
+TAXI = max(name for name in gym.registry if name.startswith("Taxi-"))
+
+
+def balance(state):
+    position, speed, angle, spin = state
+    return int(0.1 * position + 0.3 * speed + 3 * angle + spin > 0)
+
+
+def swing(state):
+    return 2 * int(state[5] > state[4])
+
+
+def rock(state):
+    return 2 * int(state[1] > 0)
+
+
+def best_by_table(env):
+    """Value iteration on the table's own rewards, which only a demonstrator may read."""
+    table, values = env.unwrapped.P, np.zeros(env.observation_space.n)
+    rows = [(s, a, *outcome) for s in table for a in table[s] for outcome in table[s][a]]
+    states, actions, chances, arrivals, rewards, ended = map(np.array, zip(*rows, strict=True))
+    for _ in range(1000):
+        q = np.zeros((len(values), env.action_space.n))
+        np.add.at(q, (states, actions), chances * (rewards + 0.99 * values[arrivals] * ~ended))
+        values = q.max(axis=1)
+    return lambda state: q[state].argmax()
+
+
+def lunar_heuristic(env):
+    from gymnasium.envs.box2d.lunar_lander import heuristic
+
+    return partial(heuristic, env)
+
+
+class Row(NamedTuple):
+    env_id: str
+    demonstrator: Callable
+    """Gives the policy for an environment."""
+    episodes: int = 1
+    noise: float = 0.0
+    figure: str = "mean_return"
+    settings: Mapping = {}
+    options: Mapping = {}
+
+
+_table = partial(Row, demonstrator=best_by_table, episodes=10, figure="success_rate")
+ROWS = {
+    "CartPole": Row("CartPole-v1", lambda _: balance, noise=0.2),
+    "Acrobot": Row("Acrobot-v1", lambda _: swing, noise=0.2),
+    "Acrobot hurry": Row("Acrobot-v1", lambda _: swing, noise=0.2, options={"hurry": True}),
+    "MountainCar": Row("MountainCar-v0", lambda _: rock, noise=0.2),
+    "MountainCar hurry": Row("MountainCar-v0", lambda _: rock, noise=0.2, options={"hurry": True}),
+    "FrozenLake8x8": _table("FrozenLake8x8-v1"),
+    "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
+    "CliffWalking": _table("CliffWalking-v1"),
+    "Taxi": _table(TAXI),
+    "FrozenLake8x8 no table": _table("FrozenLake8x8-v1", options={"model": "learned"}),
+    "Taxi no table": _table(TAXI, options={"model": "learned"}),
+    **{f"LunarLander {count}": Row("LunarLander-v3", lunar_heuristic, count) for count in (1, 3, 10)},
+}
+
+
+def fumbling(policy, noise, n_actions, seed):
+    rng = np.random.default_rng(seed)
+    return lambda state: int(rng.integers(n_actions)) if rng.random() < noise else policy(state)
+
+
+def measure(row, seeds, starts):
+    """Each column's figure for each set. Demonstrations are taken as they come, failures included."""
+    env, columns = gym.make(row.env_id, **row.settings), defaultdict(list)
+    policy = row.demonstrator(env)
+    for seed in seeds:
+        demos = rg.collect(policy, env, row.episodes, seed, row.noise)
+        with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
+            agent = rg.RHIRL(env, seed=seed, **row.options).fit(demos)
+            unrehearsed = rg.RHIRL(env, seed=seed, model=row.options.get("model"), rehearse=False).fit(demos)
+        players = {"demonstrator": fumbling(policy, row.noise, env.action_space.n, seed)}
+        players |= {"RHIRL": agent, "unrehearsed": unrehearsed}
+        players |= {name: rg.BehaviorCloning(env, name, seed=seed).fit(demos) for name in CLONERS}
+        for name, player in players.items():
+            columns[name].append(getattr(rg.evaluate(player, env, starts, seed), row.figure))
+        columns["steps"].append(agent.report.env_steps)
+        columns["seconds"].append(agent.report.cpu_seconds)
+    return columns
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", default=",".join(ROWS))
+    parser.add_argument("--sets", type=int, default=5)
+    parser.add_argument("--starts", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=1000)
+    options = parser.parse_args()
+    names = "Demonstrator", "RHIRL (range)", "Unrehearsed", *CLONERS, "Environment steps", "Longest fit, CPU s"
+    print(f"| Mean of {options.sets} sets | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
+    for name in options.rows.split(","):
+        columns = measure(ROWS[name], range(options.seed, options.seed + options.sets), options.starts)
+        steps, seconds = columns.pop("steps"), columns.pop("seconds")
+        digits = 2 if ROWS[name].figure == "success_rate" else 0
+        cells = {column: f"{np.mean(values):.{digits}f}" for column, values in columns.items()}
+        cells["RHIRL"] += f" ({min(columns['RHIRL']):.{digits}f} to {max(columns['RHIRL']):.{digits}f})"
+        print(f"| {name} | {' | '.join(cells.values())} | {np.mean(steps):,.0f} | {max(seconds):.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
