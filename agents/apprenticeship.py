@@ -15,7 +15,7 @@ for number, (margin, distance, share) in enumerate(
     print(f"{number:6}  {margin:6.3f}  {distance:8.3f}  {share:.3f}{'  <- acts' * (number == agent.chosen)}")
 print()
 for name, weight in zip(agent.feature_names, agent.weights, strict=True):
-    print(f"{name:17} {weight:6.2f}")
+    print(f"{name:17} {weight:8.4f}")
 
 print(f"\nFrom fresh starts:\n{rg.evaluate(agent, env)}")
 world = gym.make("RHIRLNavigation-v0", goal=(12, 14))

@@ -79,6 +79,18 @@ def test_navigation_and_the_car_from_fresh_starts(name, style, seed, method):
     assert result.success_rate >= 0.95 and result.mean_obstacles <= 1
 
 
+def test_a_colour_that_lies_off_the_demonstrated_routes_is_still_avoided():
+    env = gym.make(NAVIGATION)  # for this seed, the nearest policy that always arrives gives purple no weight
+    agent = rg.Apprenticeship(env, "max_margin", seed=1096).fit(rg.scripted_demos(env, seed=1096))
+    assert rg.evaluate(agent, env).mean_obstacles <= 0.5
+
+
+def test_a_zero_margin_does_not_end_the_search_for_a_policy_that_generalises():
+    env = gym.make(CAR)
+    agent = rg.Apprenticeship(env, seed=1046).fit(rg.scripted_demos(env, seed=1046, style="good"))
+    assert agent.margins[-2] < 1e-9 and rg.evaluate(agent, env).success_rate >= 0.95
+
+
 def test_the_lander_lands_here_and_in_a_changed_world(pilot):
     assert rg.evaluate(pilot, pilot.env).success_rate >= 0.85
     before, world = pilot.weights.copy(), gym.make(LANDER, pad=(40, 55, 0, 10), gravity=-0.15)

@@ -45,7 +45,7 @@ def test_projection_finds_the_nearest_point_of_its_segment(rng):
 def test_an_exact_solver_closes_on_an_expert_within_reach(method, rng):
     gaps = rng.normal(size=(30, 3))
     gaps -= gaps.mean(axis=0)
-    found = match(lambda w: gaps[(gaps @ w).argmin()], gaps[0], method, 0.01, 200, rng, silent)
+    found = match(lambda w: gaps[(gaps @ w).argmin()], gaps[0], method, lambda margin: margin <= 0.01, 200, rng, silent)
     assert (np.diff(found.margins) <= 1e-9).all()
     assert np.linalg.norm(found.mixture @ found.gaps) == found.margins[-1] <= 0.01
 

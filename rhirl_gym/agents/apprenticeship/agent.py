@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
+from rhirl_gym.agents.apprenticeship.choosing import GOOD_MATCH, Audition, choose
 from rhirl_gym.agents.apprenticeship.expectations import Expectations
 from rhirl_gym.agents.apprenticeship.history import History
 from rhirl_gym.agents.apprenticeship.matching import METHODS, match
@@ -30,7 +31,7 @@ from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
 
 WANDERING = 200  # steps
-GOOD_MATCH, POOR_MATCH = 0.99, 0.8
+POOR_MATCH = 0.8
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
 """The shares of the random policy's distance beyond which little was learned."""
 
@@ -46,7 +47,7 @@ class Apprenticeship(RewardLearner):
             or any function (task, weights) -> policy.
         features, action_features, model, samples, explore_steps: As for `RHIRL`.
         gamma: The discount.
-        epsilon, iterations: It stops at this margin, or after solving this many rewards.
+        epsilon, iterations: It stops at this margin once a policy turns out well, or after solving this many rewards.
         lattice_size: The most points on which value iteration solves a continuous model.
         max_memory: Value iteration's budget, in GB.
     """
@@ -92,7 +93,8 @@ class Apprenticeship(RewardLearner):
         self._history: History | None = None
         self._task: Task | None = None
         self._ends = np.empty(0, bool)  # of each whole demonstration
-        self._solved: dict[bytes, Policy] = {}
+        self._solved: dict[bytes, Policy] = {}  # by their weights
+        self._auditions: dict[bytes, Audition] = {}
 
     @property
     def history(self) -> History:
@@ -147,9 +149,21 @@ class Apprenticeship(RewardLearner):
                 self._solved[key] = self.solver(self._task, weights.copy())
         return self._solved[key]
 
+    def _audition(self, weights: np.ndarray) -> Audition:
+        if (key := weights.tobytes()) not in self._auditions:
+            steps = self._trials.run(self._best_for(weights))
+            self._auditions[key] = Audition.of(steps, self._ends[0], self.family, self.gamma)
+        return self._auditions[key]
+
+    def _satisfied(self, margin: float) -> bool:
+        """A small margin vouches only for the mixture, and only from the demonstrated starts."""
+        matches = (self._audition(np.frombuffer(key)).match for key in list(self._solved))
+        return margin <= self.epsilon and (not len(self._ends) or any(share >= GOOD_MATCH for share in matches))
+
     def _pose(self, seen: np.ndarray, samples: np.ndarray) -> Task:
         settings = self.seed, self.lattice_size, self.max_memory
-        self._task, self._solved = Task(self.dynamics, self.family, self.gamma, self.env, seen, samples, *settings), {}
+        self._task = Task(self.dynamics, self.family, self.gamma, self.env, seen, samples, *settings)
+        self._solved, self._auditions = {}, {}
         return self._task
 
     def _explore(self, shown: np.ndarray | None = None, *extremes: np.ndarray) -> Steps:
@@ -180,7 +194,7 @@ class Apprenticeship(RewardLearner):
             directions, gaps, margins, mixture = match(
                 lambda direction: gap(self._best_for(direction / scales)),
                 gap(self._at_random(rng), random=True),
-                *(self.method, self.epsilon, self.iterations, rng, progress),
+                *(self.method, self._satisfied, self.iterations, rng, progress),
             )
         expert = measured.expert
         self._history = History(directions / scales, expert - gaps * scales, expert, scales, margins, mixture)
@@ -202,18 +216,13 @@ class Apprenticeship(RewardLearner):
         self.report.env_steps += self._env_steps - env_steps
 
     def _choose(self, report: Report, progress: Progress) -> None:
-        """Go outward from the nearest policy until one turns out well from fresh starts; else take the best."""
         history = self.history
-        order = 1 + history.distances[1:].argsort(kind="stable")
-        matches: list[float] = []
-        for number in order if len(self._ends) else ():
-            progress("choosing", len(matches), len(order))
-            matches.append(self._trials.match(self._numbered(number), self._ends[0]))
-            if matches[-1] >= GOOD_MATCH:
-                break
-        progress("choosing", len(order), len(order))
-        chosen = order[np.argmax(matches) if matches else 0]
-        self.weights, report.match = history.weights[chosen], max(matches, default=None)
+        if len(self._ends):
+            chosen = choose(history, self._audition, progress)
+            report.match = self._audition(history.weights[chosen]).match
+        else:  # fragments say nothing of how episodes should turn out
+            chosen = 1 + int(history.distances[1:].argmin())
+        self.weights = history.weights[chosen]
         report.notes.append(f"It acts by policy {chosen}, at a distance of {history.distances[chosen]:.3g}.")
         distance, (random, margin) = history.distances[chosen], history.margins[[0, -1]]
         if max(distance / FAR_POLICY, margin / FAR_MIXTURE) > random and distance > self.epsilon:

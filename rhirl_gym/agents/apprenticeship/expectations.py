@@ -26,27 +26,26 @@ class Expectations:
         enough = max(*map(len, demos), min(trials.step_limit, 4 / (1 - gamma)))
         self._max_steps = int(min(self._windows.max(), enough))
         self.shown = Steps.shown(demos, trials.dynamics, np.random.default_rng(trials.seed))
-        self.expert = self._mean(self.shown)
+        self.expert = discounted_mean(self.shown, reward, gamma, self._windows)
 
     def of(self, policy: Policy, random: bool = False) -> np.ndarray:
         """[P]. Where the policy is `random` or the model is, each start is tried many times."""
         repeats = math.ceil(MODEL_LANES / len(self._starts)) if random or self._trials.dynamics.kind != "step" else 1
         starts = None if self._trials.real else np.tile(self._starts, (repeats, 1))
-        return self._mean(self._trials.run(policy, self._max_steps, starts))
+        steps = self._trials.run(policy, self._max_steps, starts)
+        return discounted_mean(steps, self._reward, self._gamma, self._windows)
 
     def scales(self, wandered: Steps, rng: np.random.Generator) -> np.ndarray:
         """Each feature's spread [P] over equally many demonstrated and random steps."""
-        drawn = [self._features(steps, rng.integers(len(steps.lanes), size=500)) for steps in (self.shown, wandered)]
+        drawn = [run.features(self._reward, rng.integers(len(run.lanes), size=500)) for run in (self.shown, wandered)]
         scales = np.vstack(drawn).std(axis=0)
         scales[-1 - len(self._reward.action_feature_names)] = 0.5  # the ending: one step, but it stands for many
         return np.where(scales > 1e-9, scales, 1.0)
 
-    def _mean(self, steps: Steps) -> np.ndarray:
-        windows = self._windows[steps.lanes % len(self._windows)]
-        until = np.minimum(np.where(steps.last, math.inf, steps.times + 1), windows)
-        shares = np.maximum(self._gamma**steps.times - self._gamma**until, 0) / steps.last.sum()
-        chunks = (slice(first, first + _CHUNK) for first in range(0, len(shares), _CHUNK))
-        return np.sum([shares[rows] @ self._features(steps, rows) for rows in chunks], axis=0)
 
-    def _features(self, steps: Steps, rows: np.ndarray | slice) -> np.ndarray:
-        return self._reward.columns(steps.states[rows], steps.actions[rows], steps.arrivals[rows], steps.ended[rows])
+def discounted_mean(steps: Steps, reward: LinearReward, gamma: float, windows: np.ndarray) -> np.ndarray:
+    """[P]. The lanes take `windows` in turn: each counts for that many steps, its last one repeated if need be."""
+    until = np.minimum(np.where(steps.last, math.inf, steps.times + 1), windows[steps.lanes % len(windows)])
+    shares = np.maximum(gamma**steps.times - gamma**until, 0) / steps.last.sum()
+    chunks = (slice(first, first + _CHUNK) for first in range(0, len(shares), _CHUNK))
+    return np.sum([shares[rows] @ steps.features(reward, rows) for rows in chunks], axis=0)

@@ -52,24 +52,25 @@ def match(
     gap_under: Callable[[np.ndarray], np.ndarray],
     random_gap: np.ndarray,
     method: str,
-    epsilon: float,
+    satisfied: Callable[[float], bool],
     iterations: int,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Matching:
-    """Add policies until the margin is within `epsilon`. `gap_under` solves for weights [P] and gives the gap [P]."""
+    """Add policies until `satisfied` with the margin. `gap_under` solves for weights [P] and gives the gap [P]."""
     directions, gaps, mixture = [np.zeros(len(random_gap))], random_gap[None], np.ones(1)
     margins = [np.linalg.norm(random_gap)]
     for done in range(iterations):
         progress("matching", done, iterations)
         direction = _unit(mixture @ gaps)
-        if done and margins[-1] > STALLED * margins[-2]:  # the same weights would only give the same policy again
-            direction = _unit(direction + NUDGE * _unit(rng.standard_normal(len(direction))))
+        if done and not 1e-9 < margins[-1] < STALLED * margins[-2]:  # it would lead nowhere, or to the same policy
+            anchor = direction if margins[-1] > 1e-9 else directions[1]
+            direction = _unit(anchor + NUDGE * _unit(rng.standard_normal(len(anchor))))
         directions.append(direction)
         gaps = np.vstack([gaps, gap_under(direction)])
         mixture = METHODS[method](gaps, mixture)
         margins.append(np.linalg.norm(mixture @ gaps))
-        if margins[-1] <= epsilon:
+        if satisfied(float(margins[-1])):
             break
     progress("matching", iterations, iterations)
     return Matching(np.array(directions), gaps, np.array(margins), mixture)

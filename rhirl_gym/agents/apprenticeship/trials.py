@@ -12,6 +12,7 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.rollouts import roll_out
 
 MODEL_LANES, REAL_LANES = 200, 12
@@ -40,6 +41,9 @@ class Steps(NamedTuple):
             last, lanes = times == times[-1], np.full(len(times), lane)
             parts.append((lanes, times, last, episode.states, episode.actions, arrivals, last & episode.terminated))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def features(self, reward: LinearReward, rows: np.ndarray | slice) -> np.ndarray:
+        return reward.columns(self.states[rows], self.actions[rows], self.arrivals[rows], self.ended[rows])
 
 
 class Trials:
@@ -72,8 +76,3 @@ class Trials:
         last = times == rollouts.steps[lanes] - 1
         ended = last & rollouts.ended[lanes]
         return Steps(lanes, times, last, np.concatenate(log), rollouts.actions, rollouts.arrivals, ended)
-
-    def match(self, policy: Policy, ends: bool) -> float:
-        """The share of fresh starts from which `policy` reaches an ending if `ends`, and otherwise reaches none."""
-        steps = self.run(policy)
-        return float(np.mean(steps.ended[steps.last] == ends))
