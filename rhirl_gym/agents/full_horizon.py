@@ -30,7 +30,8 @@ class FullHorizonIRL(RHIRL):
         model = options.get("model") or getattr(env.unwrapped, "model", None)
         if options.get("features") is None and hasattr(model, "paper_settings"):
             options["features"] = model.paper_settings(MAX_HORIZON).features  # type: ignore[union-attr]
-        super().__init__(env, horizon, **{"gamma": GAMMA, "rehearse": False} | options)
+        options = {"gamma": GAMMA, "rehearse": False, **options}
+        super().__init__(env, horizon, **options)
         del self.options["horizon"]  # after a transfer, it is the new world's
         if self.dynamics.states is None:
             raise ValueError(

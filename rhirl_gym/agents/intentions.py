@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import gymnasium as gym
@@ -96,7 +97,8 @@ class Intentions(Agent):
         agents = [agent.transfer(env, **keywords) for agent in self.agents]
         moved = self.rebuilt(env, self.spaces, self.options, self.own_parts, agents[0].own_parts)
         moved.agents, moved._mixture = agents, self._mixture
-        moved._judge = self._judge.transfer(env, **keywords | {"rehearse": False})
+        keywords["rehearse"] = False
+        moved._judge = self._judge.transfer(env, **keywords)
         moved.report = moved._with_agents(replace(self.report, notes=[], warnings=[], left_out=[]))
         moved.report.cpu_seconds += time.process_time() - started
         return moved
@@ -118,7 +120,7 @@ class Intentions(Agent):
         kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         if self.follow >= len(kept):
             raise ValueError(f"follow={self.follow} names no intention: only {len(kept)} were found")
-        clusters = [Demos([demos[n] for n in np.flatnonzero(labels == label)], demos.env) for label in kept]
+        clusters = [Demos(compress(demos, labels == label), demos.env) for label in kept]
         self.agents, self._judge = [self._fitted(self._blank(), cluster, progress) for cluster in clusters], judge
         self._mixture = {
             "weights": mixture.weights[kept],

@@ -48,7 +48,7 @@ class NeuralRHIRL(RHIRL):
         from rhirl_gym.agents.network import checked_module  # only now is torch needed
 
         super().__init__(env, horizon, **options)
-        layers = list(hidden) if np.iterable(hidden) else [hidden]  # type: ignore[arg-type]
+        layers = list(hidden) if np.iterable(hidden) else [hidden]
         checks.whole("the number of hidden layers", len(layers), 1, MOST_LAYERS)
         self.options["hidden"] = [checks.whole("a hidden layer's size", units, 1, MOST_UNITS) for units in layers]
         self._combinations = np.empty((0, 0))
@@ -124,7 +124,7 @@ class NeuralRHIRL(RHIRL):
 
 
 def _is_indicator(columns: np.ndarray) -> np.ndarray:
-    return np.isin(columns, (0, 1)).all(axis=0)
+    return np.asarray(np.isin(columns, (0, 1)).all(axis=0))
 
 
 def _combinations(columns: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import rhirl_gym as rg
-from benchmarks.rewards import suits
 
 TASTES = "RG", "YP"
 WORLDS = [gym.make("RHIRLNavigation-v0", avoid=taste) for taste in TASTES]
@@ -28,13 +27,20 @@ def agent():
 
 
 def test_it_sorts_the_episodes_commonest_taste_first(agent):
-    telling = [not suits(walk, WORLDS[1 - taste]) for walk, taste in zip(EPISODES, TRUTH, strict=True)]
-    assert sum(telling) >= 16
-    np.testing.assert_array_equal(agent.assignments[telling], TRUTH[telling])
+    assert np.mean(agent.assignments == TRUTH) >= 0.9
     assert agent.report.converged
     np.testing.assert_allclose(agent.shares, (0.65, 0.35), atol=0.1)
     np.testing.assert_allclose(agent.responsibilities.sum(axis=1), 1)
     np.testing.assert_allclose(agent.classify(EPISODES), agent.responsibilities)
+
+
+def test_95_percent_of_twenty_shuffled_walks_are_assigned_rightly():
+    rights = []
+    for seed in (2, 4, 6, 8):
+        episodes, truth = walks((10, 10), seed)
+        agreement = np.mean(rg.Intentions(WORLDS[0], rehearse=False).fit(episodes).assignments == truth)
+        rights.append(max(agreement, 1 - agreement))
+    assert np.mean(rights) >= 0.95
 
 
 def test_it_sorts_new_episodes(agent):

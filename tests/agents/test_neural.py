@@ -90,7 +90,7 @@ def test_a_module_of_your_own_is_copied_saved_and_transferred(tmp_path):
     np.testing.assert_array_equal(rg.load_agent(path, network=Own()).q_values(CELLS), q)
     with pytest.raises(ValueError, match="pass network= again"):
         rg.load_agent(path)
-    with pytest.raises(ValueError, match="not shaped like|finite weights"):
+    with pytest.raises(ValueError, match=r"not shaped like|finite weights"):
         rg.load_agent(path, network=Own(6))
 
     features = agent.family.columns(CELLS, None, CELLS, np.zeros(len(CELLS)))

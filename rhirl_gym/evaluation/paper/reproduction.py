@@ -1,7 +1,6 @@
 """Running the paper's experiments, on one fixed set of demonstrations and on several fresh ones."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from statistics import median
@@ -80,16 +79,15 @@ def fresh_seeds(sets: int, seed: int = 0) -> range:
     return range(first, first + sets)
 
 
-def reproduce(
-    seeds: range,
-    workers: int | None = None,
-    progress: Progress = silent,
-    experiments: Sequence[Experiment] = EXPERIMENTS,
-) -> list[Outcome]:
+def reproduce(seeds: range, workers: int | None = None, progress: Progress = silent) -> list[Outcome]:
     """Each of `seeds` draws a fresh set of demonstrations and its random starts. `workers` changes no score."""
     workers = min(cpu_count(), _MOST_WORKERS) if workers is None else checks.whole("workers", workers, 1, 64)
-    outcomes = [Outcome(experiment, {}) for experiment in experiments]
-    jobs = [(each, *pair) for each in outcomes for pair in product(each.experiment.lessons, each.experiment.learners)]
+    outcomes = [Outcome(experiment, {}) for experiment in EXPERIMENTS]
+    jobs = [
+        (outcome, lesson, learner)
+        for outcome in outcomes
+        for lesson, learner in product(outcome.experiment.lessons, outcome.experiment.learners)
+    ]
     jobs.reverse()  # the longest come last, and should start first
     results = Parallel(workers, return_as="generator", batch_size=1)(
         delayed(_runs)(outcome.experiment, lesson, learner, seeds) for outcome, lesson, learner in jobs

@@ -25,7 +25,7 @@ def markdown(table: dict[str, Any]) -> str:
 LEGEND = (
     "F: the goal was not reached. The paper's figure is in brackets, where it gives one.\n"
     "Fresh sets: how many reached the goal, then their median score and its range.\n"
-    "Every demonstration here is scripted; an author of the paper drove its car and lander."
+    "Every demonstration here is scripted; in the paper, an author demonstrated the car and the lander."
 )
 
 
