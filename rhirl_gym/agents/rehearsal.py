@@ -58,7 +58,7 @@ class Rehearsal:
             elites = offsets[ranks]
             best, mean = mean + elites[0], mean + shares @ elites
             variance = MEMORY * variance + (1 - MEMORY) * shares @ elites**2
-            found += [mean, best]
+            found += [mean] if budgeted else [mean, best]  # on few starts, the best was mostly lucky
             done += not budgeted or bool(matches[ranks].mean() > SOUND)
         finalists = np.array([weights, *found[-2 * FINAL_ROUNDS :]])
         n_starts = self._affordable(FINAL_STARTS * max(n_starts, 2) // STARTS, len(finalists))
