@@ -64,12 +64,12 @@ class GoodEndings:
         episodes: list[Episode],
         features: FeatureSet,
         dynamics: Dynamics,
-        reward: Callable[[np.ndarray, bool], np.ndarray],
+        reward: Callable[[np.ndarray, bool], np.ndarray] | None,
         rng: np.random.Generator,
     ) -> "GoodEndings | None":
         """In a finite world, good endings are the demonstrated ones that the fitted `reward` prefers to carrying on.
 
-        That leaves out a demonstrator's slip into a hole.
+        That leaves out a demonstrator's slip into a hole. With no reward for states, they are the commonest.
         """
         if not (episodes := [episode for episode in episodes if len(episode.observations) > len(episode)]):
             return None
@@ -85,8 +85,12 @@ class GoodEndings:
         )
         if not (features(walks.finals) != features(own_finals))[walks.ended].any():
             return None
-        worths = reward(finals, True)
-        meant = worths >= min(worths.max(), reward(starts, False).mean())
+        if reward is None:
+            _, kinds, counts = np.unique(finals, axis=0, return_inverse=True, return_counts=True)
+            meant = 2 * counts[kinds.ravel()] > counts.max()
+        else:
+            worths = reward(finals, True)
+            meant = worths >= min(worths.max(), reward(starts, False).mean())
         closings = np.unique(features(finals[meant]), axis=0)
         return cls(closings, np.full(closings.shape[1], _EXACTLY), np.array(1), np.array(meant.mean()))
 

@@ -13,6 +13,7 @@ from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
 from rhirl_gym.agents.models.base import ArrayModel, Experience, LearnedModel
 from rhirl_gym.agents.models.exploration import MOST_STEPS, Guide, explore, mimic
+from rhirl_gym.agents.models.finite import FiniteModel
 from rhirl_gym.agents.models.regression import RegressionModel
 from rhirl_gym.agents.parts import (
     Features,
@@ -157,16 +158,26 @@ class RewardLearner(Agent):
     def _fit(self, demos: Demos, progress: Progress) -> Report:
         before = self.dynamics.steps_taken
         explored = Report()
-        self._landmarks = landmark_states(demos) if self.spaces.n_states else None
         if self.learns_model:
             self._learn_model(mimic(demos), [Experience.of(demos)], explored, progress)
         elif not isinstance(self.model, LearnedModel):
-            demos = check_dynamics(demos, self.env, self.dynamics)
+            demos = self._checked(demos)
+        if isinstance(self.model, FiniteModel):
+            demos = Demos(map(self.model.completed, demos), demos.env, demos.source)
+        self._landmarks = landmark_states(demos) if self.spaces.n_states else None
         report = self._learn(demos, progress)
         report.model_steps = self.dynamics.steps_taken - before
         report.env_steps += explored.env_steps
         report.notes[:0] = explored.notes
         return report
+
+    def _checked(self, demos: Demos) -> Demos:
+        try:
+            return check_dynamics(demos, self.env, self.dynamics)
+        except ValueError as error:
+            if isinstance(self.model, FiniteModel):  # as with Taxi's fickle passenger
+                raise ValueError(f'{error} If the table P leaves something out, pass model="learned".') from None
+            raise
 
     def _learn_model(self, guide: Guide, known: list[Experience], report: Report, progress: Progress) -> None:
         steps = self.options.get("explore_steps", self.model.explore_steps)

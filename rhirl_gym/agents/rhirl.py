@@ -170,7 +170,7 @@ class RHIRL(RewardLearner):
             return None
         if chance is not None:
             return GoodEndings.among_approaches(whole, self.base_features, chance)
-        reward = self.reward if self.horizon else lambda states, _: np.zeros(len(states))
+        reward = self.reward if self.horizon else None
         rng = np.random.default_rng([self.seed, 1])
         return GoodEndings.among_states(whole, self.base_features, self.dynamics, reward, rng)
 

@@ -95,11 +95,14 @@ def test_taxi_is_solved_from_starts_that_were_never_shown():
     assert rg.evaluate(agent, env).success_rate == 1 and agent.report.env_steps == 0
 
 
-def test_a_demonstrators_slips_into_holes_are_not_taken_for_the_goal():
+@pytest.mark.parametrize(("horizon", "last_observation"), [(None, True), (None, False), (0, True)])
+def test_a_demonstrators_slips_into_holes_are_not_taken_for_the_goal(horizon, last_observation):
     env = gym.make("FrozenLake-v1")
     demos = rg.collect(best_by_table(env), env, 10, seed=1)
     assert any(episode.terminated and episode.observations[-1] != 15 for episode in demos)
-    agent = rg.RHIRL(env, hurry=True).fit(demos)
+    if not last_observation:
+        demos = [rg.Episode(episode.states, episode.actions, episode.terminated) for episode in demos]
+    agent = rg.RHIRL(env, horizon, hurry=True).fit(demos)
     assert rg.evaluate(agent, env, 200).success_rate > 0.6
     assert agent.report.match < 0.9
 

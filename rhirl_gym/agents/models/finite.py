@@ -1,5 +1,6 @@
 """Models of environments with discrete observations: a transition table that is read, or one that is counted."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import numpy as np
 from rhirl_gym.agents.models.base import ArrayModel, Experience, LearnedModel
 from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.envs.config import altering_wrapper
 
 MOST_PAIRS = 1_000_000
@@ -34,6 +36,15 @@ class FiniteModel(ArrayModel):
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, table = (states[:, 0].astype(np.int64), actions), self.arrays
         return table["arrivals"][rows][..., None], table["ended"][rows], table["chances"][rows]
+
+    def completed(self, episode: Episode) -> Episode:
+        """An episode that ended without its last observation gets the likeliest one, which tells how it ended."""
+        if not episode.terminated or len(episode.observations) > len(episode):
+            return episode
+        arrivals, ended, chances = (part[0] for part in self.outcomes(episode.states[-1:], episode.actions[-1:]))
+        if not (chances * ended).any():
+            return episode
+        return replace(episode, observations=np.vstack([episode.states, arrivals[(chances * ended).argmax()]]))
 
     def restore(self, arrays: Arrays) -> None:
         table = {name: arrays[name] for name in ("arrivals", "ended", "chances")}
