@@ -44,16 +44,16 @@ def load_sb3(
 
     path = Path(path)
     saved = _saved_attributes(path)
-    if vecnormalize is None and saved.get("_last_original_obs") is not None and _observations_differ(saved):
-        raise ValueError(
-            f"{path} was trained under VecNormalize and acts wrongly without its statistics; "
-            "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
-        )
     algorithm = sb3.DQN if "exploration_fraction" in saved else sb3.PPO if "clip_range" in saved else sb3.A2C
     try:
         model = algorithm.load(path, device="cpu", buffer_size=1)
     except Exception as error:
         raise ValueError(f"{path}: expected a policy saved by PPO, A2C or DQN; loading it gave {error!r}") from error
+    if vecnormalize is None and _was_normalized(model):
+        raise ValueError(
+            f"{path} was trained under VecNormalize and acts wrongly without its statistics; "
+            "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
+        )
     normalizer = None if vecnormalize is None else _load_normalizer(Path(vecnormalize), model.observation_space)
     if env is not None and (model.observation_space.shape, model.action_space) != (
         env.observation_space.shape,
@@ -75,12 +75,16 @@ def _saved_attributes(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: expected the .zip that an SB3 model's save() writes") from None
 
 
-def _observations_differ(saved: dict[str, Any]) -> bool:
-    """Whether the last observation that the policy saw differs from the one that the environment gave."""
-    from stable_baselines3.common.save_util import json_to_data
-
-    seen, given = json_to_data(json.dumps({key: saved[key] for key in ("_last_obs", "_last_original_obs")})).values()
-    return not np.array_equal(seen, given)
+def _was_normalized(model: Any) -> bool:
+    """Whether the last observation that the model saw in training is not one that the environment gave."""
+    seen, given = model._last_obs, model._last_original_obs
+    if not isinstance(seen, np.ndarray) or given is None:
+        return False
+    if not hasattr(model, "replay_buffer"):
+        return not np.array_equal(seen, given)
+    # Without VecNormalize, DQN keeps the step before in `given`, so only an impossible observation is proof.
+    space = model.observation_space
+    return seen.dtype != given.dtype or (all(row in space for row in given) and not all(row in space for row in seen))
 
 
 def _load_normalizer(path: Path, space: gym.Space) -> Any:

@@ -37,7 +37,7 @@ class TrainedPolicy(SB3Policy):
     def arrays(self) -> dict[str, np.ndarray]:
         """A copy of everything that decides an action."""
         arrays = {name: tensor.numpy().copy() for name, tensor in self.model.policy.state_dict().items()}
-        if self.normalizer.norm_obs:
+        if self.normalizer and self.normalizer.norm_obs:
             arrays |= {"mean": self.normalizer.obs_rms.mean.copy(), "var": self.normalizer.obs_rms.var.copy()}
         return arrays
 
@@ -46,7 +46,7 @@ class TrainedPolicy(SB3Policy):
 
         policy = self.model.policy
         policy.load_state_dict({name: torch.as_tensor(arrays[name]) for name in policy.state_dict()})
-        if self.normalizer.norm_obs:
+        if self.normalizer and self.normalizer.norm_obs:
             self.normalizer.obs_rms.mean, self.normalizer.obs_rms.var = arrays["mean"], arrays["var"]
 
 
@@ -93,19 +93,19 @@ def _untrained(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> Train
 
     from rhirl_gym.evaluation.reinforcement.parts import CellTable, vector_env
 
-    lanes = VecNormalize(
-        vector_env(env, recipe.lanes, seed),
-        norm_obs=isinstance(env.observation_space, gym.spaces.Box) and not recipe.table,
-        norm_reward=recipe.scale_reward,
-        gamma=recipe.keywords.get("gamma", 0.99),
-    )
+    lanes, normalizer = vector_env(env, recipe.lanes, seed), None
+    if isinstance(env.observation_space, gym.spaces.Box):  # DQN fails on discrete observations under VecNormalize
+        gamma = recipe.keywords.get("gamma", 0.99)
+        lanes = normalizer = VecNormalize(
+            lanes, norm_obs=not recipe.table, norm_reward=recipe.scale_reward, gamma=gamma
+        )
     network = {"net_arch": list(recipe.layers)} | ({"features_extractor_class": CellTable} if recipe.table else {})
     keywords = {"policy_kwargs": network, "seed": seed, "device": "cpu"} | recipe.keywords
     if recipe.anneal and not callable(rate := keywords["learning_rate"]):
         keywords["learning_rate"] = LinearSchedule(rate, 0.0, 1.0)
     model = getattr(sb3, algorithm.upper())("MlpPolicy", lanes, **keywords)
     model.set_logger(Logger(None, []))
-    return TrainedPolicy(model, lanes)
+    return TrainedPolicy(model, normalizer)
 
 
 def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress: Progress) -> None:

@@ -20,7 +20,10 @@ AgentOptions = Annotated[
 
 
 def agent_options(options: list[str] | None, hurry: bool, no_rehearse: bool) -> dict[str, object]:
-    return parse_settings(options) | ({"hurry": True} if hurry else {}) | ({"rehearse": False} if no_rehearse else {})
+    chosen = parse_settings(options)
+    if reserved := chosen.keys() & {"name", "env", "seed"}:
+        raise ValueError(f"an agent has no option {min(reserved)}; see --agent, --env and --seed")
+    return chosen | ({"hurry": True} if hurry else {}) | ({"rehearse": False} if no_rehearse else {})
 
 
 def train(

@@ -1,0 +1,135 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rhirl_gym as rg
+from rhirl_gym.demos.scripted import scripted_demos
+from rhirl_gym.ui.commands.opening import open_agent
+
+sb3 = pytest.importorskip("stable_baselines3")
+from stable_baselines3.common.env_checker import check_env  # noqa: E402
+from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
+from stable_baselines3.common.vec_env import VecNormalize  # noqa: E402
+
+from rhirl_gym.evaluation.reinforcement.parts import vector_env  # noqa: E402
+
+CAR = "RHIRLMountainCar-v0"
+STATES = np.random.default_rng(0).uniform([-1.2, -0.07], [0.5, 0.07], (200, 2))
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RHIRL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="module")
+def agent():
+    env = gym.make(CAR)
+    return rg.RHIRL(env).fit(scripted_demos(env))
+
+
+def short(env_id=CAR, **settings):
+    return gym.make(env_id, max_episode_steps=5, **settings)
+
+
+def test_ppo_solves_the_car_from_the_learned_reward_alone(agent):
+    blind = gym.make(CAR)
+    blind.unwrapped.model.payoffs = type(blind.unwrapped.model.payoffs)(0, 0, 0)
+    ppo = rg.train_sb3("ppo", rg.LearnedReward(blind, agent), steps=60_000)
+    assert rg.evaluate(ppo, gym.make(CAR)).success_rate >= 0.9
+
+
+def test_the_wrapper_pays_the_learned_reward(agent):
+    raw, gauged = rg.LearnedReward(gym.make(CAR), agent, raw=True), rg.LearnedReward(gym.make(CAR), agent)
+    check_env(gauged)
+    raw.reset(seed=0)
+    observation, reward, _, _, info = raw.step(2)
+    assert reward == pytest.approx(agent.reward(observation)) and info["true_reward"] == -1
+    paid = gauged.pay(STATES, np.zeros(200, int), STATES, np.zeros(200, bool))
+    assert paid.max() < 0 and (np.diff(paid[agent.reward(STATES).argsort()]) >= 0).all()
+    assert rg.evaluate(agent, gauged, 2).success_rate == 1
+
+
+def test_where_the_agent_carries_on_every_step_earns():
+    env = gym.make("RHIRLLunarLander-v0")
+    hovering = rg.RHIRL(env).fit(scripted_demos(env, style="hover"))
+    states = env.unwrapped.model.starts(np.random.default_rng(0), 50)
+    ended = np.arange(50) < 5
+    paid = rg.LearnedReward(env, hovering).pay(states, np.zeros(50, int), states, ended)
+    assert (paid[~ended] > 0).all() and (paid[ended] == 0).all()
+
+
+def test_the_wrapper_needs_a_reward_for_this_environment(agent):
+    with pytest.raises(ValueError, match="learns a reward"):
+        rg.LearnedReward(gym.make(CAR), rg.BehaviorCloning(gym.make(CAR)))
+    with pytest.raises(ValueError, match="learned in an environment with"):
+        rg.LearnedReward(gym.make("CartPole-v1"), agent)
+
+
+def test_fast_lanes_step_as_the_environment_does(agent):
+    env = rg.LearnedReward(short(), agent)
+    lanes = vector_env(env, 3, seed=0)
+    env.reset(options={"state": lanes.reset()[1]})
+    for _ in range(5):
+        _, rewards, over, infos = lanes.step(np.array([0, 2, 1]))
+        observation, reward, _, truncated, _ = env.step(2)
+        assert (rewards[1], over[1]) == (pytest.approx(reward), truncated)
+    assert infos[1]["TimeLimit.truncated"] and (infos[1]["terminal_observation"] == observation).all()
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_policies_are_kept_for_the_same_world_seed_and_recipe_only(algorithm, cache):
+    def train(env=None, seed=0, steps=64):
+        return rg.train_sb3(algorithm, env or short(), seed, steps=steps, lanes=16)
+
+    first, again = train(), train()
+    assert again.reused and (again.env_steps, again.cpu_seconds) == (first.env_steps, first.cpu_seconds)
+    np.testing.assert_equal(again.arrays(), first.arrays())
+    (kept,) = cache.iterdir()
+    kept.write_bytes(kept.read_bytes()[:100])
+    wrapped = gym.wrappers.TransformReward(short(), abs)
+    others = train(), train(seed=1), train(steps=32), train(short(force=0.002)), train(wrapped), train(wrapped)
+    assert not any(other.reused for other in others)
+    np.testing.assert_equal(others[0].arrays(), first.arrays())
+
+
+def test_a_grid_and_any_other_environment_train():
+    for env in short("RHIRLNavigation-v0"), short("FrozenLake-v1"):
+        assert rg.evaluate(rg.train_sb3("dqn", env, steps=64), env, 2).steps.max() <= 5
+
+
+def test_a_comparison_says_what_sb3_was_given(monkeypatch):
+    from rhirl_gym.evaluation.reinforcement import recipes
+
+    monkeypatch.setitem(recipes._GENERAL, "dqn", recipes._DQN.but(steps=64))
+    (row,) = rg.Comparison(short(), agents=["dqn"], episodes=2).run().rows
+    assert (row["true_reward"], row["demos"], row["model_steps"]) == (True, 0, 0) and row["env_steps"] >= 64
+
+
+@pytest.mark.parametrize("algorithm", ["PPO", "A2C", "DQN"])
+def test_a_users_policy_acts_with_its_statistics(algorithm, tmp_path):
+    lanes = VecNormalize(make_vec_env(lambda: gym.make(CAR), 2, seed=0))
+    model = getattr(sb3, algorithm)("MlpPolicy", lanes, seed=0, **{"n_steps": 32} if algorithm == "PPO" else {})
+    model.learn(64).save(tmp_path / "policy.zip")
+    lanes.save(tmp_path / "stats.pkl")
+    policy, env = open_agent(None, CAR, None, tmp_path / "policy.zip", tmp_path / "stats.pkl")
+    expected, _ = model.predict(lanes.normalize_obs(STATES), deterministic=True)
+    np.testing.assert_array_equal(policy.predict(STATES)[0], expected)
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        rg.load_sb3(tmp_path / "policy.zip", env)
+
+
+def test_a_policy_without_statistics_and_wrong_files(tmp_path):
+    path = tmp_path / "policy.zip"
+    sb3.DQN("MlpPolicy", gym.make(CAR), buffer_size=100).learn(8).save(path)
+    assert rg.evaluate(rg.load_sb3(path), short(), 2).episodes == 2
+    with pytest.raises(ValueError, match="--sb3"):
+        open_agent(path)
+    with pytest.raises(ValueError, match="takes observations"):
+        rg.load_sb3(path, gym.make("CartPole-v1"))
+    with pytest.raises(ValueError, match=r"VecNormalize\.save"):
+        rg.load_sb3(path, vecnormalize=path)
+    path.write_text("no")
+    with pytest.raises(ValueError, match=r"expected the \.zip"):
+        rg.load_sb3(path)
