@@ -117,7 +117,7 @@ class Playthrough:
         return Referee(private)
 
     def _begin(self, episode: int, lane: Referee) -> Referee:
-        start = None if self._chosen is None else self._chosen[episode]
+        start: Any = None if self._chosen is None else self._chosen[episode]
         observation, _ = lane.reset(seed=self._seeds[episode], options=None if start is None else {"state": start})
         seen_as_is = start is not None and not altering_wrapper(lane)
         if seen_as_is and not (np.size(observation) == np.size(start) and np.allclose(observation, start, atol=1e-5)):

@@ -23,7 +23,8 @@ class Recipe:
     def but(self, **changes: Any) -> "Recipe":
         """This recipe with other fields or keywords."""
         fields = {name: changes.pop(name) for name in vars(self) if name in changes}
-        return replace(self, **{"keywords": self.keywords | changes} | fields)
+        fields.setdefault("keywords", self.keywords | changes)
+        return replace(self, **fields)
 
 
 _PPO = Recipe(

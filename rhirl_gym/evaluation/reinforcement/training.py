@@ -24,7 +24,7 @@ from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS, Recipe, recip
 from rhirl_gym.files import replacing
 from rhirl_gym.progress import Progress, silent
 
-CHECKPOINTS, CHECKPOINT_EPISODES = 20, 50
+MOST_CHECKPOINTS, LEAST_STEPS_BETWEEN, CHECKPOINT_EPISODES = 20, 10_000, 50
 
 
 class TrainedPolicy(SB3Policy):
@@ -64,7 +64,7 @@ def train_sb3(
     checks.one_of("algorithm", algorithm, ALGORITHMS)
     if not isinstance(checked_env(env).action_space, gym.spaces.Discrete):
         raise ValueError(f"expected discrete actions, got {env.action_space}")
-    recipe = recipe_for(algorithm, env.unwrapped.spec and env.unwrapped.spec.id).but(**changes)
+    recipe = recipe_for(algorithm, getattr(env.unwrapped.spec, "id", None)).but(**changes)
     checks.whole("steps", recipe.steps, 1)
     path = _cache_path(algorithm, env, checks.whole("seed", seed, 0, 2**31), recipe) if cache else None
     threads = torch.get_num_threads()
@@ -101,7 +101,7 @@ def _untrained(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> Train
         )
     network = {"net_arch": list(recipe.layers)} | ({"features_extractor_class": CellTable} if recipe.table else {})
     keywords = {"policy_kwargs": network, "seed": seed, "device": "cpu"} | recipe.keywords
-    if recipe.anneal and not callable(rate := keywords["learning_rate"]):
+    if recipe.anneal and not callable(rate := recipe.keywords["learning_rate"]):
         keywords["learning_rate"] = LinearSchedule(rate, 0.0, 1.0)
     model = getattr(sb3, algorithm.upper())("MlpPolicy", lanes, **keywords)
     model.set_logger(Logger(None, []))
@@ -119,7 +119,7 @@ def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress
         tried.append((played.returns.mean(), trained.arrays()))
 
     def on_step(*_: Any) -> bool:
-        if steps > model.num_timesteps >= steps * (len(tried) + 1) / CHECKPOINTS:
+        if steps > model.num_timesteps >= (len(tried) + 1) * max(steps / MOST_CHECKPOINTS, LEAST_STEPS_BETWEEN):
             try_checkpoint()
             progress(f"training {type(model).__name__}", model.num_timesteps, steps)
         return True
@@ -157,9 +157,10 @@ def _reuse(trained: TrainedPolicy, path: Path) -> bool:
 
 
 def _keep(trained: TrainedPolicy, path: Path) -> None:
-    costs: dict[str, Any] = {"env_steps": trained.env_steps, "cpu_seconds": trained.cpu_seconds}
+    arrays: dict[str, Any] = {"env_steps": trained.env_steps, "cpu_seconds": trained.cpu_seconds}
+    arrays |= trained.arrays()
     try:
         with replacing(path) as scratch:
-            np.savez(scratch, **trained.arrays() | costs)
+            np.savez(scratch, **arrays)
     except OSError as error:
         warnings.warn(f"the trained policy could not be kept for next time: {error}", stacklevel=3)
