@@ -49,6 +49,7 @@ class Rehearsal:
         budgeted, done = self.budget < math.inf, 0
         whole = self.budget / (ROUNDS * CANDIDATES * self.usual_steps)  # the starts that all of it would pay for
         n_starts = int(np.clip(PLANNED_SHARE * whole, 2 if whole >= 2 else 1, STARTS))
+        n_starts = self._affordable(n_starts, 2 * CANDIDATES)  # rollouts may run far longer than demonstrations
         while done < ROUNDS and self._affords_round(n_starts):
             progress("rehearsing", max(done, int(ROUNDS * self.spent / self.budget)), ROUNDS + 1)
             offsets = variance**0.5 * rng.standard_normal((CANDIDATES // 2, len(weights)))

@@ -136,9 +136,27 @@ def test_a_demonstrator_who_fell_in_the_end_meant_to_last():
     assert "accidents" in str(agent.report) and rg.evaluate(agent, env, 10).mean_return > 2 * len(demos[0])
 
 
-def test_hurrying_does_not_turn_a_landing_into_a_crash():
-    agent = rg.RHIRL(Drop(), hurry=True, explore_steps=2000).fit(gentle_drop())
+class DropModel:
+    n_actions = 2
+
+    def step(self, states, actions):
+        speeds = states[:, 1] + (0.13 * actions - 0.1)
+        return np.column_stack([states[:, 0] + speeds, speeds]), states[:, 0] + speeds <= 0
+
+
+@pytest.mark.parametrize("model", [None, DropModel()])
+def test_hurrying_does_not_turn_a_landing_into_a_crash(model):
+    agent = rg.RHIRL(Drop(), model=model, hurry=True, explore_steps=2000).fit(gentle_drop())
     assert rg.evaluate(agent, Drop(), 30).mean_return > 0.9
+
+
+def test_with_features_of_your_own_a_hover_must_stay_where_it_was_shown():
+    def features(states):
+        return np.column_stack([states, states**2, states.prod(axis=1)])
+
+    demos = rg.collect(lambda state: int(state[1] < 0.05 * (5 - state[0])), Drop(), 2, max_steps=150)
+    agent = rg.RHIRL(Drop(), model=DropModel(), features=features).fit(demos)
+    assert np.abs(rg.evaluate(agent, Drop(), 10, max_steps=150).ends[:, 0] - 5).max() < 1
 
 
 @pytest.mark.parametrize("budget", [0, 500, 5000, 20_000])
