@@ -91,7 +91,10 @@ class BehaviorCloning(Agent):
             )
         with warnings.catch_warnings(record=True) as caught, one_blas_thread():
             warnings.simplefilter("always", ConvergenceWarning)
+            warnings.filterwarnings("always", "Training interrupted")
             fitter.fit(inputs, actions)
+        if any("Training interrupted" in str(warning.message) for warning in caught):
+            raise KeyboardInterrupt  # scikit-learn's Adam swallows Ctrl-C, and returns a half-trained network
         mlp = self.classifier == "mlp"
         layers = zip(fitter.coefs_, fitter.intercepts_, strict=True) if mlp else [(fitter.coef_.T, fitter.intercept_)]
         arrays = {f"layer{i}": np.vstack(layer) for i, layer in enumerate(layers)}

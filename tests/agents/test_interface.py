@@ -207,3 +207,16 @@ def test_a_map_with_no_goal_or_two_works(layout):
     assert all(np.isfinite(features([[1, 1]])).all() for features in env.unwrapped.model.feature_sets().values())
     agent = rg.RHIRL(env).fit([rg.Episode([[3, 0], [2, 0], [2, 1], [1, 1], [0, 1]], [3, 0, 3, 3])])
     assert np.isfinite(agent.q_values(env.unwrapped.model.states)).all() and agent.reward([1, 0]) < agent.reward([1, 1])
+
+
+def test_ctrl_c_stops_a_network_from_being_half_trained(monkeypatch):
+    from sklearn.neural_network import MLPClassifier
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
+    agent = rg.BehaviorCloning(small_map(), "mlp")
+    with pytest.raises(KeyboardInterrupt):
+        agent.fit(list(rg.scripted_demos(small_map())) * 200)
+    assert not agent.fitted

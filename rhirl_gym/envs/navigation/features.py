@@ -13,9 +13,10 @@ from rhirl_gym.planning.features import FeatureSet
 def feature_sets(grid: Grid) -> dict[str, FeatureSet]:
     colours = {colour: grid.cells == code for code, colour in enumerate(COLOURS) if code}
     distances = {f"distance to {colour}": _distance_to(cells) for colour, cells in colours.items()}
+    x, y = np.indices((grid.width, grid.height))
     return {
         "default": _tabulated(grid, colours | {"distance to blue": distances["distance to blue"]}),
-        "open_ended": _tabulated(grid, dict(zip("xy", np.indices(grid.cells.shape), strict=True)) | colours, 2),
+        "open_ended": _tabulated(grid, {"x": x, "y": y} | colours, 2),
         "paper": _tabulated(grid, colours | distances),
         "colours": _tabulated(grid, colours),
     }
