@@ -21,8 +21,9 @@ class Actor:
         if not hasattr(policy, "predict") and not callable(policy):
             raise ValueError(f"expected an agent with `predict`, or a function of an observation; got {policy!r}")
         self._policy, self._deterministic = policy, deterministic
-        self._discrete = isinstance(env.action_space, gym.spaces.Discrete)
-        self._shape = env.action_space.shape or ()
+        space = env.action_space
+        self._choices = range(space.start, space.start + space.n) if isinstance(space, gym.spaces.Discrete) else None
+        self._shape = space.shape or ()
         self._memory: Any = None
         self._seconds: list[float] = []
         self.batched = hasattr(policy, "predict") and self._takes_batches(observation)
@@ -33,14 +34,12 @@ class Actor:
         chosen = self._decide(np.asarray(observations) if self.batched else observations[0])
         if len(observations) == 1 and len(self._seconds) < TIMED_DECISIONS:
             self._seconds.append(time.perf_counter() - began)
-        actions = np.asarray(chosen)
-        if actions.size != len(observations) * np.prod(self._shape) or (
-            self._discrete and actions.dtype.kind not in "iub"
-        ):
-            expected = "a whole number" if self._discrete else f"an array of shape {self._shape}"
+        actions, choices = np.asarray(chosen), self._choices
+        if actions.size != len(observations) * np.prod(self._shape) or (choices and not _among(actions, choices)):
+            expected = f"a whole number from {choices[0]} to {choices[-1]}" if choices else f"shape {self._shape}"
             raise ValueError(f"expected the policy to give {expected} for each observation, got {chosen!r}")
         actions = actions.reshape(len(observations), *self._shape)
-        return actions.astype(np.int64) if self._discrete else actions
+        return actions.astype(np.int64) if choices else actions
 
     def restart(self) -> None:
         self._memory = None
@@ -67,3 +66,7 @@ class Actor:
         except Exception:  # a real fault raises again at the first decision
             return False
         return memory is None and np.shape(actions) == (count, *self._shape)
+
+
+def _among(actions: np.ndarray, choices: range) -> bool:
+    return actions.dtype.kind in "iub" and choices.start <= actions.min() and actions.max() < choices.stop

@@ -24,7 +24,9 @@ def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
     spec, space = env.unwrapped.spec, env.observation_space
     if demos.env and spec and demos.env.id != spec.id:
         raise ValueError(f"{demos.place(0, 0)}: recorded in {demos.env.id}, but the environment is {spec.id}")
-    size, n_actions = int(np.prod(space.shape or 1)), env.action_space.n  # type: ignore[attr-defined]
+    if not isinstance(env.action_space, gym.spaces.Discrete):
+        raise ValueError(f"expected an environment with discrete actions, got {env.action_space}")
+    size, n_actions = int(np.prod(space.shape or 1)), env.action_space.n
     for number, episode in enumerate(demos):
         observations, actions = episode.observations, episode.actions
         if observations.shape[1] != size:

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.envs.config import AnyEnv, EnvConfig
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,11 @@ class Episode:
 class Demos(Sequence[Episode]):
     """A sequence of episodes, with the environment that they come from and the file they were read from, if known."""
 
-    def __init__(self, episodes: Iterable[Episode], env: EnvConfig | None = None, source: str | None = None) -> None:
+    def __init__(self, episodes: Iterable[Episode], env: AnyEnv = None, source: str | None = None) -> None:
         if not np.iterable(episodes) or isinstance(episodes, str):
             raise ValueError(f"expected a sequence of episodes, got {episodes!r}; load_demos opens a file")
         self._episodes = tuple(episodes)
-        self.env = env
+        self.env = EnvConfig.given(env)
         self.source = source
         for number, episode in enumerate(self._episodes):
             if not isinstance(episode, Episode):

@@ -3,6 +3,8 @@
 import json
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
@@ -40,6 +42,27 @@ class EnvConfig:
         except AttributeError:
             return None
 
+    @classmethod
+    def typed(cls, env_id: str) -> "EnvConfig":
+        """An id from the user, never from a file: as in `gym.make`, "module:Id" imports the module first."""
+        module, _, name = env_id.rpartition(":")
+        if module.startswith(".") or module.endswith(".py"):
+            raise ValueError(f"expected a module's name before the colon, as for import; got {env_id}")
+        if module:
+            import_module(module)
+        return cls(name)
+
+    @classmethod
+    def given(cls, env: "AnyEnv") -> "EnvConfig | None":
+        """The config of an environment that the user gives in any form."""
+        if isinstance(env, str):
+            return cls.typed(env)
+        if isinstance(env, gym.Env):
+            return cls.of(env)
+        if not isinstance(env, EnvConfig | None):
+            raise ValueError(f"env must be an id, an EnvConfig or a Gymnasium environment, got {env!r}")
+        return env
+
     def refuse_code(self) -> None:
         if self.id in _BRIDGES or _IMPORT_PATH.search(json.dumps(self.settings, default=str)):
             raise ValueError(f"the settings of {self.id} name code to load, which a file may not: {self.settings}")
@@ -47,9 +70,11 @@ class EnvConfig:
     def make(self, render_mode: str | None = None) -> gym.Env:
         """Build the environment. Only a registered id is accepted, so a file can never name a module to import."""
         if self.id not in gym.registry:
+            close = get_close_matches(self.id, gym.registry, 1, 0.8)
+            hint = f"did you mean {close[0]}?" if close else f"ours are {', '.join(ENV_IDS)}."
             raise ValueError(
-                f"{self.id!r} is not a registered environment; ours are {', '.join(ENV_IDS)}. "
-                "Register your own before opening a file that names it"
+                f"{self.id!r} is not a registered environment; {hint} "
+                "For one of your own, import the module that registers it, or give --env MODULE:ID"
             )
         self.refuse_code()
         rendering = {} if render_mode is None else {"render_mode": render_mode}
@@ -58,6 +83,9 @@ class EnvConfig:
             return gym.make(self.id, **settings)
         except (TypeError, KeyError, AssertionError, gym.error.Error) as error:
             raise ValueError(f"cannot make {self.id} with {self.settings}: {error}") from error
+
+
+AnyEnv = str | EnvConfig | gym.Env | None
 
 
 def wrappers(env: gym.Env) -> list[gym.Wrapper]:

@@ -101,7 +101,7 @@ class Domain(ABC):
         except (TypeError, ValueError):
             raise ValueError(f"{expected}, all numbers; got {state!r}") from None
         if start.shape != self.low.shape:
-            raise ValueError(f"{expected}; got {state!r}")
+            raise ValueError(f"{expected}; got {start.tolist()}")
         for name, value, low, high in zip(self.state_names, start, self.low, self.high, strict=True):
             if not low - 1e-6 <= value <= high + 1e-6:
                 raise ValueError(f"the state's {name} must be from {low:g} to {high:g}, got {value:g}")

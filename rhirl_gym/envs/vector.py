@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from rhirl_gym import checks
 from rhirl_gym.envs.adapter import DomainEnv, chosen_state
+from rhirl_gym.envs.lockstep import step_all
 
 
 class DomainVectorEnv(VectorEnv):
@@ -49,9 +50,7 @@ class DomainVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._states is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        states, ended, obstacle = self.model.move(self._states, self.model.slipped(actions, self.np_random))
-        payoffs = self.model.payoffs
-        rewards = np.where(ended, payoffs.ending, np.where(obstacle, payoffs.obstacle, payoffs.otherwise))
+        states, rewards, ended, obstacle = step_all(self.model, self._states, actions, self.np_random)
         self._steps += 1
         if len(restarted := self._finished):
             states[restarted] = self.model.starts(self.np_random, len(restarted))

@@ -56,9 +56,12 @@ class Comparison:
         agents = [checks.one_of("an agent", name, [*AGENTS, *ALGORITHMS]) for name in _distinct("agents", agents)]
         horizons = [checks.whole("a horizon", horizon) for horizon in _distinct("horizons", horizons)]
         seeds = [checks.whole("a seed", seed) for seed in _distinct("seeds", seeds)]
+        demos = demos if isinstance(demos, Demos | None) else Demos(demos)
         most = MOST_EPISODES if demos is None else len(demos)
         counts = [checks.whole("a count of demos", count, 1, most) for count in _distinct("demo_counts", demo_counts)]
         checks.whole("episodes", episodes, 1, MOST_EPISODES)
+        if max_steps is not None:
+            checks.whole("max_steps", max_steps, 1)
         if demos is not None and (noise or style):
             raise ValueError("noise and style are for scripted demonstrations, but others were given")
         options, learners = dict(options or {}), [name for name in agents if name in AGENTS]
@@ -96,8 +99,8 @@ class Comparison:
     def __len__(self) -> int:
         return len(self._trials)
 
-    def __str__(self) -> str:
-        return table(self.rows)
+    def __repr__(self) -> str:
+        return table(self.rows) or f"Comparison({len(self)} rows to run)"
 
     def run(
         self,

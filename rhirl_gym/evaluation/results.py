@@ -21,10 +21,19 @@ _FIGURES = (
 )
 COLUMNS = ("agent", "horizon", "demos", "seed", "episodes", *_FIGURES, "true_reward", "warning", "error")
 WIDTH = 80
+_OPENINGS = {"json": b'[{"agent":', "csv": b"agent,horizon,demos,"}
+"""How a file of rows begins, white space aside."""
 
 
 def results_format(path: str | os.PathLike[str]) -> str:
-    return checks.one_of(f"the ending of {path}", Path(path).suffix[1:].lower(), ("json", "csv"))
+    """The format that the name asks for. Earlier results may be replaced, but no other file, such as a CSV log."""
+    kind = checks.one_of(f"the ending of {path}", Path(path).suffix[1:].lower(), _OPENINGS)
+    if Path(path).exists():
+        with open(path, "rb") as file:
+            opening = b"".join(file.read(100).split())
+        if opening and not opening.startswith(_OPENINGS[kind]):
+            raise ValueError(f"{path} holds something other than a comparison's rows; choose another name")
+    return kind
 
 
 def save_rows(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:

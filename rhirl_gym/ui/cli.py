@@ -36,4 +36,6 @@ def main() -> None:
     try:
         app()
     except (ValueError, OSError, ImportError) as error:
+        if isinstance(error, OSError) and error.filename:
+            sys.exit(f"rhirl: {error.filename}: {error.strerror}")
         sys.exit(f"rhirl: {error}")

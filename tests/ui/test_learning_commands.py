@@ -89,7 +89,7 @@ def test_without_sb3_one_line_says_what_to_install(monkeypatch):
         (f"compare {CAR} --horizons 1-4", "between commas"),
         (f"compare {CAR} --out rows.txt", "json"),
         (f"compare {CAR} --plot table.doc", "png"),
-        ("compare car.jsonl --out car.jsonl", "overwrite"),
+        ("compare car.jsonl --out car.jsonl", "json"),
         (f"compare {CAR} --agents rhirl --horizons 40 --option max_memory=0.01", "1 of 1 rows failed"),
     ],
 )

@@ -124,7 +124,7 @@ def test_mistakes_leave_the_old_gif_whole(agent, demos, gif):
         (agent, {"starts": [(0, 0), (9, 9)]}, "must be from"),
         (agent, {"episodes": 0}, "episodes"),
         (demos, {"starts": (0, 0)}, "starts are for agents"),
-        (demos, {"env": "RHIRLLunarLander-v0"}, "5 values"),
+        (demos, {"env": "RHIRLLunarLander-v0"}, "recorded in RHIRLNavigation-v0"),
         (rg.Demos(demos), {}, "does not name"),
         (rg.collect(lambda observation: 0, gym.make("Acrobot-v1"), 1, max_steps=2), {}, "cannot replay"),
     ]:

@@ -6,11 +6,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+import gymnasium as gym
+
 from rhirl_gym import checks
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import arrow, jsonl, logs, minari, npz
 from rhirl_gym.demos.formats.errors import naming, within_limit
-from rhirl_gym.demos.formats.origin import AnyEnv, Origin
+from rhirl_gym.demos.formats.origin import Origin
+from rhirl_gym.envs.config import AnyEnv
 from rhirl_gym.files import replacing
 
 FORMATS = ("jsonl", "csv", "tsv", "minari", "minari-arrow", "minari-parquet")
@@ -74,6 +77,8 @@ def _locate(path: str | os.PathLike[str]) -> Path:
     if not _MINARI_ID.fullmatch(name := Path(path).as_posix()):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     if not (local := minari.store() / name).is_dir():
+        if name in gym.registry:
+            raise ValueError(f"expected a file of demonstrations, got the environment {name}; `rhirl record` makes one")
         raise FileNotFoundError(f"{path} is neither a file nor a Minari dataset in {minari.store()}")
     return local
 

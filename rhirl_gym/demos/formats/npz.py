@@ -14,13 +14,19 @@ PICKLE_ADVICE = (
     "rg.Demos([rg.Episode(observations, actions, terminated), ...]).save('demos.jsonl')"
 )
 _SB2, _IMITATION = ("obs", "actions", "episode_starts"), ("obs", "acts", "indices", "terminal")
+_OTHER_ARCHIVES = {
+    "rhirl_gym_agent": "a saved agent; `rhirl evaluate` and load_agent open those",
+    "policy.pth": "a Stable-Baselines3 policy; --sb3 and load_sb3 open those",
+    **dict.fromkeys(("xl/workbook.xml", "content.xml"), "a spreadsheet's workbook; save the sheet as CSV"),
+}
+"""What a zip file is, by an entry that gives it away."""
 
 
 def read(path: Path, given: Origin) -> Demos:
     with reading("an .npz archive"), zipfile.ZipFile(path) as archive:
         sizes = {entry.filename.removesuffix(".npy"): entry.file_size for entry in archive.infolist()}
-    if "xl/workbook.xml" in sizes or "content.xml" in sizes:
-        raise ValueError("it is a spreadsheet's workbook; save the sheet as CSV")
+    for entry in _OTHER_ARCHIVES.keys() & sizes:
+        raise ValueError(f"expected demonstrations, got {_OTHER_ARCHIVES[entry]}")
     for names, split in (_SB2, _split_sb2), (_IMITATION, _split_imitation):
         if set(names) <= set(sizes):
             within_limit(sum(sizes[name] for name in names))

@@ -10,9 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.demos.episodes import Episode
-from rhirl_gym.envs.config import EnvConfig, altering_wrapper, step_limit
-
-AnyEnv = str | EnvConfig | gym.Env | None
+from rhirl_gym.envs.config import AnyEnv, EnvConfig, altering_wrapper, step_limit
 
 
 @dataclass(frozen=True)
@@ -28,14 +26,12 @@ class Origin:
     @classmethod
     def of(cls, env: AnyEnv) -> "Origin":
         """The origin that a user gives. Its config spells out every setting, so that equal worlds compare equal."""
-        if env is None:
-            return cls()
-        if isinstance(env, str | EnvConfig):
-            config = EnvConfig(env) if isinstance(env, str) else env
-            with config.make() as made:
-                return replace(cls.of(made), config=EnvConfig.of(made) or config)
         if not isinstance(env, gym.Env):
-            raise ValueError(f"env must be an id, an EnvConfig or a Gymnasium environment, got {env!r}")
+            if (config := EnvConfig.given(env)) is None:
+                return cls()
+            with config.make() as made:
+                origin = cls.of(made)
+            return replace(origin, config=origin.config or config)
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise ValueError(f"expected an environment with discrete actions, got {env.action_space}")
         model = None if altering_wrapper(env) else getattr(env.unwrapped, "model", None)

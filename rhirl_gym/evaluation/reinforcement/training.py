@@ -65,8 +65,8 @@ def train_sb3(
     if not isinstance(checked_env(env).action_space, gym.spaces.Discrete):
         raise ValueError(f"expected discrete actions, got {env.action_space}")
     recipe = recipe_for(algorithm, getattr(env.unwrapped.spec, "id", None)).but(**changes)
-    checks.whole("steps", recipe.steps, 1)
-    path = _cache_path(algorithm, env, checks.whole("seed", seed, 0, 2**31), recipe) if cache else None
+    recipe, seed = recipe.but(steps=checks.whole("steps", recipe.steps, 1)), checks.whole("seed", seed, 0, 2**31)
+    path = _cache_path(algorithm, env, seed, recipe) if cache else None
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # faster for networks this small, and the same result on any number of cores
     try:

@@ -61,15 +61,13 @@ def compare(
     from rhirl_gym.evaluation.comparison import Comparison
 
     given, config = _open_source(source, env_id, settings)
-    if out is not None and out.exists() and given is not None and out.resolve() == Path(source).resolve():
-        raise ValueError(f"--out would overwrite the demonstrations in {source}; choose another name")
     if plot is not None:
         from rhirl_gym.ui.plots import comparison as drawing
         from rhirl_gym.ui.plots.style import figure_format, save_figure
 
         figure_format(plot)
     comparison = Comparison(
-        config,
+        config.make() if ":" in (env_id or "") else config,  # other processes have not imported that module
         given,
         agents.replace(",", " ").lower().split(),
         horizons=_numbers("--horizons", horizons),
@@ -103,7 +101,7 @@ def compare(
 
 
 def _open_source(source: str, env_id: str | None, settings: list[str] | None) -> "tuple[Demos | None, EnvConfig]":
-    if source in gym.registry:
+    if source.rpartition(":")[2] in gym.registry:
         if env_id not in (None, source):
             raise ValueError(f"expected one environment, got {source} and --env {env_id}")
         return None, chosen_env(source, settings)

@@ -13,7 +13,17 @@ from typer.core import TyperGroup
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.demos.formats import FORMATS, format_for, load_demos
 from rhirl_gym.demos.formats.origin import Origin, difference
-from rhirl_gym.ui.commands.shared import AsJson, EnvId, Seed, Settings, chosen_env, print_json, progress_bars
+from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.ui.commands.shared import (
+    AsJson,
+    EnvArgument,
+    EnvId,
+    Seed,
+    Settings,
+    chosen_env,
+    print_json,
+    progress_bars,
+)
 
 File = Annotated[Path, typer.Argument(help="Demonstrations in any format, or a local Minari id.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="A .jsonl, .csv or .tsv, or a Minari folder such as runs-v0.")]
@@ -23,7 +33,8 @@ Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists
 
 class _DescribeByDefault(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and args[0] not in (*self.commands, "--help"):
+        """A plain word that names no file is taken for a command, so that a typo is reported as one."""
+        if args and args[0] not in (*self.commands, "--help") and (Path(args[0]).exists() or not args[0].isalpha()):
             args = ["describe", *args]
         return super().parse_args(ctx, args)
 
@@ -78,7 +89,7 @@ def describe(
 
 @demos.command()
 def scripted(
-    env_id: Annotated[str, typer.Argument(metavar="ENV", help="An environment's id, such as RHIRLLunarLander-v0.")],
+    env_id: EnvArgument,
     out: Out,
     episodes: Annotated[int | None, typer.Option(min=1, help="By default, the few that the domain needs.")] = None,
     noise: Annotated[float, typer.Option(min=0, max=1, help="The chance of a random action at each step.")] = 0.0,
@@ -204,7 +215,7 @@ def _env_text(origin: Origin) -> str:
     if origin.action_space is None:
         return f"{origin.name!r}, which is not {'installed' if origin.name in gym.registry else 'registered'} here"
     try:
-        defaults = getattr(Origin.of(origin.name).config, "settings", {})
+        defaults = getattr(Origin.of(EnvConfig(origin.name)).config, "settings", {})
     except ValueError:
         defaults = {}
     changed = [f"{key}={value!r:.60}" for key, value in origin.config.settings.items() if defaults.get(key) != value]

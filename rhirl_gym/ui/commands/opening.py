@@ -46,6 +46,8 @@ def open_agent(
         return load_sb3(sb3, env, vecnormalize), env
     if file is None or sb3 is not None:
         raise ValueError("expected either a saved agent or --sb3 with a policy's .zip")
+    if env_id is not None:
+        env_id = EnvConfig.typed(env_id).id  # its module may register the environment that the file names
     try:
         agent = load_agent(file)
     except ValueError as error:

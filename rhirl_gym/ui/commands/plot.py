@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from rhirl_gym.ui.commands.opening import AgentFile, Sb3File, VecNormalizeFile, open_agent
-from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, parse_value
-from rhirl_gym.ui.commands.watch import Starts
+from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, Starts, parse_starts
 
 
 def plot(
@@ -31,6 +30,5 @@ def plot(
     figure_format(out)
     agent, env = open_agent(file, env_id, settings, sb3, vecnormalize)
     shown = None if demos is None else load_demos(demos, env)
-    chosen = [parse_value(start) for start in starts] if starts else None
-    save_figure(agent_figure(agent, shown, env, starts=chosen, episodes=episodes, seed=seed), out)
+    save_figure(agent_figure(agent, shown, env, starts=parse_starts(starts), episodes=episodes, seed=seed), out)
     print(f"Wrote {out}")

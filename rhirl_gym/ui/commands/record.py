@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from rhirl_gym.ui.commands.shared import Settings, chosen_env, parse_settings, parse_value
+from rhirl_gym.ui.commands.shared import EnvArgument, Settings, chosen_env, parse_settings, parse_value
 
 
 def record(
-    env_id: Annotated[str, typer.Argument(metavar="ENV", help="An environment's id, such as RHIRLLunarLander-v0.")],
+    env_id: EnvArgument,
     file: Annotated[Path, typer.Argument(help="The JSON Lines file that kept episodes are added to.")],
     settings: Settings = None,
     start: Annotated[str | None, typer.Option(help="Begin every episode in this state, such as 5,0,0,0,0.")] = None,

@@ -11,10 +11,18 @@ import typer
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.progress import Progress
 
-EnvId = Annotated[str | None, typer.Option("--env", help="The environment's id, where the file does not name it.")]
+EnvId = Annotated[
+    str | None,
+    typer.Option("--env", help="The environment's id, where the file does not name it; MODULE:ID for your own."),
+]
+EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id, such as RHIRLLunarLander-v0.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="An environment keyword, such as pad=40,55,0,10. Repeatable."),
+]
+Starts = Annotated[
+    list[str] | None,
+    typer.Option("--start", metavar="STATE", help="One episode from here instead, such as 5,0,0,0,0. Repeatable."),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -28,6 +36,10 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def parse_starts(starts: list[str] | None) -> list[Any] | None:
+    return [parse_value(start) for start in starts] if starts else None
+
+
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     for setting in settings or ():
         if "=" not in setting:
@@ -37,8 +49,9 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
 
 def chosen_env(env_id: str | None, settings: list[str] | None, named: EnvConfig | None = None) -> EnvConfig:
     """The environment that a file `named`, as changed by --env and --set."""
-    if env_id is not None and (named is None or named.id != env_id):
-        named = EnvConfig(env_id)
+    if env_id is not None:
+        typed = EnvConfig.typed(env_id)
+        named = named if named and named.id == typed.id else typed
     if named is None:
         raise ValueError("the file does not name its environment; give it with --env, such as --env MountainCar-v0")
     return EnvConfig(named.id, named.settings | parse_settings(settings))

@@ -43,7 +43,7 @@ def train(
     from rhirl_gym.agents.storage import is_agent_file
 
     demos, config = open_demos(file, env_id, settings)
-    out = out or file.with_suffix(".agent")
+    out = out or (file.with_suffix(".agent") if file.is_file() else Path(f"{file}.agent"))
     if out.is_dir() or (out.exists() and out.stat().st_size and not is_agent_file(out)):
         raise ValueError(f"{out} exists and is not a saved agent, so it is left alone; choose another --out")
     chosen = {"horizon": horizon} | agent_options(options, hurry, no_rehearse)

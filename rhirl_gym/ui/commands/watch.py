@@ -6,12 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rhirl_gym.ui.commands.opening import Sb3File, VecNormalizeFile, open_agent, open_demos
-from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, parse_value, progress_bars
-
-Starts = Annotated[
-    list[str] | None,
-    typer.Option("--start", metavar="STATE", help="Fly once from here, such as 5,0,0,0,0. Repeatable."),
-]
+from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, Starts, parse_starts, progress_bars
 
 
 def watch(
@@ -42,7 +37,7 @@ def watch(
             gif=gif,
             episodes=episodes,
             seed=seed,
-            starts=[parse_value(start) for start in starts] if starts else None,
+            starts=parse_starts(starts),
             fps=fps,
             max_steps=max_steps,
             progress=progress,

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
+from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.collecting import collect
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
-from rhirl_gym.demos.formats.origin import Origin
 from rhirl_gym.envs.scene import BLUE, ORANGE, PURPLE, RED, SKY, SLATE, WHITE
 from rhirl_gym.ui.insight import domain_of, reward_map
 from rhirl_gym.ui.plots.plane import draw_domain, draw_heat, draw_paths
@@ -48,9 +48,7 @@ def plot_reward(
         raise ValueError(f"a reward is drawn over one of rhirl_gym's own environments, got {env}")
     if isinstance(demos, str | os.PathLike):
         demos = load_demos(demos, env)
-    origin = Origin.of(env)
-    for number, episode in enumerate(demos or ()):
-        origin.check(number, episode)
+    demos = check_spaces(demos, env) if demos else None
     fliers = {label: agent, **(others or {})} if episodes or starts is not None else {}
     seed = checks.whole("seed", seed) + _FRESH
     flights = {name: collect(flier, env, episodes, seed, starts=starts) for name, flier in fliers.items()}
@@ -76,11 +74,14 @@ def plot_weights(agent: Any, *, ax: Axes | None = None) -> Axes:
     weights = np.asarray(agent.weights)
     shown = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
     ax = ax or _new_axes((6, 1.2 + 0.22 * len(shown)))
-    ax.barh(range(len(shown)), weights[shown], color=SLATE)
+    bars = ax.barh(range(len(shown)), weights[shown], color=SLATE)
+    ax.bar_label(bars, [f"{weight:.3g}" for weight in weights[shown].round(3) + 0], padding=2, size=8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.25)  # room for those labels
     ax.set_yticks(range(len(shown)), [plain(agent.feature_names[index]) for index in shown], fontsize=9)
     ax.axvline(0, color="0.2", linewidth=0.8)
     title = "Weights" if len(shown) == len(weights) else f"The {len(shown)} largest of {len(weights)} weights"
-    ax.set(title=title, xlabel="weight (reward for one unit of the feature)", ylim=(len(shown) - 0.4, -0.6))
+    ax.set(title=title, xlabel="weight", ylim=(len(shown) - 0.4, -0.6))
     tidy(ax)
     return ax
 

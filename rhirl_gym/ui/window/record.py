@@ -37,9 +37,8 @@ def record(
     actions, such as {"left": 0, "right": 2}; our own domains have theirs already. `idle` is the action while no key
     is down; where there is none, the world waits for each press.
     """
-    for name, value, least in ("seed", seed, 0), ("episodes", episodes, 1):
-        if value is not None:
-            checks.whole(name, value, least)
+    seed = None if seed is None else checks.whole("seed", seed)
+    episodes = None if episodes is None else checks.whole("episodes", episodes, 1)
     loop.require_display("recording needs one (`rhirl demos` writes scripted demonstrations without)")
     with staged(env) as stage:
         if (config := EnvConfig.of(stage.env)) is None:

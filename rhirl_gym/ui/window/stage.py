@@ -120,8 +120,7 @@ def staged(env: gym.Env | EnvConfig | str) -> Iterator[Stage]:
         if env.render_mode == "rgb_array":
             yield RenderedStage(env)
             return
-    config = EnvConfig.of(env) if isinstance(env, gym.Env) else EnvConfig(env) if isinstance(env, str) else env
-    if not isinstance(config, EnvConfig):
+    if (config := EnvConfig.given(env)) is None:
         raise ValueError(f'expected an environment\'s id, or one made with render_mode="rgb_array"; got {env}')
     with config.make("rgb_array") as twin:
         if "rgb_array" not in twin.metadata.get("render_modes", ()):

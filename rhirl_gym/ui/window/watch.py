@@ -13,9 +13,9 @@ from rhirl_gym import checks
 from rhirl_gym.agents.catalog import load_agent
 from rhirl_gym.agents.storage import is_agent_file
 from rhirl_gym.demos.actors import Actor
+from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
-from rhirl_gym.demos.formats.origin import Origin
 from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.canvas import as_array
 from rhirl_gym.envs.config import EnvConfig, step_limit
@@ -50,13 +50,13 @@ def watch(
     An agent flies once from each of `starts` [E, D], or else from seeded starts: three in a GIF, and in a window
     until it is closed. `env` defaults to the subject's own. `fps` is steps a second.
     """
-    checks.whole("seed", seed)
+    seed = checks.whole("seed", seed)
     for name, value in ("episodes", episodes), ("max_steps", max_steps):
         if value is not None:
             checks.whole(name, value, 1)
     check_output(gif)
     if isinstance(subject, str | os.PathLike):
-        subject = _opened(subject, EnvConfig(env) if isinstance(env, str) else env)
+        subject = _opened(subject, EnvConfig.typed(env) if isinstance(env, str) else env)
     if (env := env or getattr(subject, "env", None)) is None:
         raise ValueError(f"{type(subject).__name__} does not name its environment; give it with --env or env=")
 
@@ -64,7 +64,9 @@ def watch(
         flights: Iterator[LiveFlight | Replay]
         total: int | None
         if isinstance(subject, Demos):
-            _check_replay(subject, stage, starts)
+            if starts is not None:
+                raise ValueError("a replay begins where it was recorded; starts are for agents")
+            check_spaces(subject, stage.env)
             flights, total = (Replay(episode, max_steps) for episode in subject), len(subject)
             pilot, title = None, "Demonstrations"
         else:
@@ -120,16 +122,6 @@ def _live_flights(
         for number, start in enumerate(chosen or repeat(None))
     )
     return flights, len(chosen) if chosen else None
-
-
-def _check_replay(demos: Demos, stage: Stage, starts: Any) -> None:
-    if starts is not None:
-        raise ValueError("a replay begins where it was recorded; starts are for agents")
-    if not demos:
-        raise ValueError("expected at least one episode to replay, got none")
-    origin = Origin.of(stage.env)
-    for number, episode in enumerate(demos):
-        origin.check(number, episode)
 
 
 def _frames(player: Playback, total: int, progress: Progress) -> Iterator[np.ndarray]:
