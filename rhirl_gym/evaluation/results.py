@@ -102,7 +102,7 @@ def table(rows: Sequence[Row]) -> str:
     return "\n".join([*lines, "", *(textwrap.fill(note, WIDTH) for note in notes)]).strip("\n")
 
 
-def _short(number: float) -> str:
+def short(number: float) -> str:
     """About three digits."""
     return f"{number:.{2 if abs(number) < 9.995 else 1 if abs(number) < 99.95 else 0}f}"
 
@@ -122,8 +122,8 @@ def _inert(value: Any) -> Any:
 _SHOWN: tuple[tuple[str, str, str, Callable[[Any], str]], ...] = (
     ("", "success", "success_rate", lambda rate: f"{min(rate, 0.99) if rate < 1 else rate:.0%}"),
     ("median", "steps", "median_steps", "{:.0f}".format),
-    ("mean", "return", "mean_return", _short),
-    ("", "hits", "mean_obstacles", _short),
+    ("mean", "return", "mean_return", short),
+    ("", "hits", "mean_obstacles", short),
     ("", "demos", "demos", str),
     ("env", "steps", "env_steps", _count),
     ("model", "steps", "model_steps", _count),

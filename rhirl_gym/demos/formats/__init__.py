@@ -62,10 +62,10 @@ def save_demos(demos: Demos, path: str | os.PathLike[str], format: str | None = 
 
 def format_for(path: str | os.PathLike[str], format: str | None = None) -> str:
     """The format in which to write `path`: the one asked for, or else the one that its name shows."""
+    if (suffix := Path(path).suffix.lower()[1:]) in ("jsonl", "csv", "tsv"):
+        return checks.one_of(f"the format of {path}", format or suffix, [suffix])
     if format is not None:
         return checks.one_of("format", format, FORMATS)
-    if (suffix := Path(path).suffix.lower()[1:]) in ("jsonl", "csv", "tsv"):
-        return suffix
     if _MINARI_ID.fullmatch(Path(path).name):
         return "minari"
     raise ValueError(f"expected a name ending in .jsonl, .csv or .tsv, or a Minari name such as flights-v0; got {path}")

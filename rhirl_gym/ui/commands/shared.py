@@ -32,7 +32,7 @@ def parse_value(text: str) -> Any:
     """A value typed on the command line: a Python literal, true or false, or else the text itself."""
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return text
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from rhirl_gym.evaluation.results import Row, label, pooled, spread_name
+from rhirl_gym.evaluation.results import Row, label, pooled, short, spread_name
 from rhirl_gym.ui.plots.style import COLOURS, plain, tidy
 
 _PANELS = {
-    "median_steps": ("median steps", "{:.0f}"),
-    "mean_obstacles": ("obstacles an episode", "{:.2f}"),
-    "cpu_seconds": ("training (CPU seconds)", "{:.1f}"),
+    "median_steps": ("median steps", "{:.0f}".format),
+    "mean_obstacles": ("obstacles an episode", short),
+    "cpu_seconds": ("training (CPU seconds)", short),
 }
 _KINDS = {
     False: ("learned from demonstrations", COLOURS[0], ""),
@@ -35,7 +35,7 @@ def plot_comparison(rows: Sequence[Row], title: str = "") -> Figure:
     low, rate, high = (100 * np.array([mean[f"success_{part}"] for mean in means]) for part in ("low", "rate", "high"))
     axes[0].barh(places, rate, xerr=np.abs([rate - low, high - rate]), capsize=3, **look)
     for place in places:
-        axes[0].text(high[place] + 2, place, f"{rate[place]:.0f}%", va="center", size="small")
+        axes[0].text(103, place, f"{rate[place]:.0f}%", va="center", size="small")
     axes[0].set(xlim=(0, 115), xticks=range(0, 101, 25), xlabel=f"success (%), {spread_name(means)}")
     several = len({mean["demos"] for mean in means if mean["demos"]}) > 1
     names = [label(mean) + (f", demos: {mean['demos']}" if several and mean["demos"] else "") for mean in means]
@@ -45,7 +45,7 @@ def plot_comparison(rows: Sequence[Row], title: str = "") -> Figure:
     for ax, (name, (heading, shown)) in zip(axes[1:], _PANELS.items(), strict=True):
         values = [mean[name] for mean in means]
         bars = ax.barh(places, [value or 0 for value in values], **look)
-        ax.bar_label(bars, ["?" if value is None else shown.format(value) for value in values], padding=3, size="small")
+        ax.bar_label(bars, ["?" if value is None else shown(value) for value in values], padding=3, size="small")
         ax.set(xlabel=heading, xlim=(0, 1.35 * max(value or 0 for value in values) or 1))
     for ax in axes:
         tidy(ax)

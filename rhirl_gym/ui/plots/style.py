@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from rhirl_gym import checks
@@ -30,8 +29,7 @@ def tidy(ax: Axes) -> None:
 
 def figure_format(path: str | os.PathLike[str]) -> str:
     """The format that a file's name asks for. Call it before long work, to refuse a wrong name early."""
-    formats = FigureCanvasBase.get_supported_filetypes()
-    return checks.one_of(f"the ending of {path}", Path(path).suffix[1:].lower(), sorted(formats))
+    return checks.one_of(f"the ending of {path}", Path(path).suffix[1:].lower(), ("png", "pdf", "svg", "eps", "jpg"))
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
