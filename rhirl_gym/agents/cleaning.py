@@ -7,8 +7,9 @@ import numpy as np
 
 from rhirl_gym.demos.episodes import Demos, Episode
 
-SETTLED = 0.3
-"""An episode has settled if its last quarter varies less than this share of what the demonstrations do."""
+NEAR = 0.2
+"""The share of a variable's demonstrated range within which a state is at a place."""
+LONG_STAY = 20  # steps
 
 
 class Cleaned(NamedTuple):
@@ -20,7 +21,8 @@ def clean(demos: Demos, step_limit: int | None) -> Cleaned:
     """Keep the episodes that turned out as intended, and all fragments, from their first step that changes anything.
 
     The intention is to reach an ending, unless more episodes carried on than ended. An unfinished episode has
-    carried on if it settled where the others did, or lasted until the time limit without being on its way somewhere.
+    carried on if it lasted until the time limit or settled where the others did, and has no say if it was still on
+    its way somewhere.
     """
     episodes, left_out = {}, []
     for number, episode in enumerate(demos):
@@ -50,35 +52,31 @@ def last_quarter(episode: Episode) -> np.ndarray:
 
 
 def _under_way(episode: Episode) -> bool:
-    """Whether most variables were still drifting one way through the second half. A steady drift scores 1.7."""
-    half = episode.observations[len(episode.observations) // 2 :]
-    if len(half) < 2:
+    """Whether most variables still drift between the last two quarters. A steady drift covers 0.25 of their range."""
+    if len(path := episode.observations) < 4:
         return True
-    earlier, later = np.array_split(half, 2)
-    return bool(np.median(np.abs(later.mean(axis=0) - earlier.mean(axis=0)) / (half.std(axis=0) + 1e-12)) > 0.8)
+    *_, earlier, later = np.array_split(path, 4)
+    return bool(np.median(np.abs(later.mean(axis=0) - earlier.mean(axis=0)) / (np.ptp(path, axis=0) + 1e-12)) > 0.1)
 
 
 def _settled_together(episodes: dict[int, Episode], demos: Demos) -> set[int]:
-    """Those that settled near the typical resting place, judged by the variables in which it is best defined."""
-    spread = demos.states.std(axis=0)
-    if not episodes or not spread.any():
-        return set()
-    tails = {n: last_quarter(episode)[:, spread > 0] / spread[spread > 0] for n, episode in episodes.items()}
-    places = {number: tail.mean(axis=0) for number, tail in tails.items() if _settled(tail)}
-    if not places:
-        return set()
-    typical = np.median(list(places.values()), axis=0)
-    return {number for number, place in places.items() if np.abs(place - typical).max() < 2 * SETTLED}
+    """Those that finished near the typical resting place, and spent long there.
 
+    A place is made of the smoother half of the variables, such as positions: a shaky hand keeps the rest moving.
+    """
+    extent = np.ptp(demos.states, axis=0)
+    if not episodes or not extent.any():
+        return set()
+    jumps = np.concatenate([np.abs(np.diff(episode.observations, axis=0)) for episode in demos]).sum(axis=0)
+    varying = np.flatnonzero(extent)
+    smooth = varying[(jumps[varying] / extent[varying]).argsort()[: max(2, len(varying) // 2)]]
+    place = np.median(np.concatenate([last_quarter(episode) for episode in episodes.values()]), axis=0)
 
-def _settled(tail: np.ndarray) -> bool:
-    """Whether standardised states [T, D] hold still, or hold one variable still while the others only jitter."""
-    if len(tail) < 5:
-        return False
-    wander, (earlier, later) = tail.std(axis=0), np.array_split(tail, 2)
-    drift = np.abs(later.mean(axis=0) - earlier.mean(axis=0))
-    jitters = len(tail) >= 20 and wander.min() < SETTLED / 2 and np.median(drift) < 2 * SETTLED
-    return bool(np.median(wander) < SETTLED or jitters)
+    def settled(episode: Episode) -> bool:
+        near = (np.abs(episode.observations - place) <= NEAR * extent)[:, smooth].all(axis=1)
+        return near[len(near) * 3 // 4 :].mean() > 0.5 and near.sum() >= max(LONG_STAY, len(near) / 3)
+
+    return {number for number, episode in episodes.items() if settled(episode)}
 
 
 def _briefly(reasons: list[str], most: int = 8) -> list[str]:

@@ -65,8 +65,9 @@ class Planner:
     def search(self, states: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """Q [N, A] from a fresh lookahead, each state under the row of weights [C, P] that `groups` [N] names."""
         if len(states) > 1 and len(chunks := self.chunks(len(states))) > 1:
+            count_each = len(states[chunks[0]]) * self._tree_size
             parts = [(states[chunk], weights, None if groups is None else groups[chunk]) for chunk in chunks]
-            return np.concatenate([self.search(*part) for part in parts])
+            return np.concatenate(in_threads(lambda part: self.search(*part), parts, count_each))
         graph, pricing = self.look_ahead(states, groups)
         return self.backup.q_values(graph, pricing.rewards(weights))
 
@@ -77,6 +78,18 @@ class Planner:
         work = self._everywhere[0].reach.sum()
         tables = np.array(in_threads(lambda row: self._solve(row).argmax(axis=1).astype(np.int32), weights, work))
         return lambda states, groups: tables[groups, self._numbers(states)].astype(np.int64)
+
+    def horizon_within(self, nodes: int, states: np.ndarray) -> int:
+        """The longest horizon, from 2 up to this one, at which a decision in states [N, D] takes about `nodes` nodes."""
+        if self.dynamics.states is not None or self.horizon <= 2 or self._tree_size <= nodes:
+            return self.horizon
+        reach = np.mean([self.look_ahead(state[None])[0].reach for state in states], axis=0)
+        return max(2, int((reach[1:] <= nodes).sum()))
+
+    def shortened(self, horizon: int) -> "Planner":
+        if horizon >= self.horizon:
+            return self
+        return Planner(self.dynamics, self.reward, horizon, self.backup, self.max_memory)
 
     @cached_property
     def _everywhere(self) -> tuple[Graph, Pricing, Nodes]:

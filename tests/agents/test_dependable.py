@@ -88,6 +88,21 @@ def test_two_abandoned_flights_do_not_outvote_a_landing():
     assert rg.RHIRL(env, rehearse=False).fit([*abandoned, landing]).report.steps == len(landing)
 
 
+def test_walks_cut_by_the_time_limit_do_not_outvote_those_that_arrived():
+    env = gym.make(NAVIGATION, max_episode_steps=20)
+    demos = rg.scripted_demos(env, starts=[[0, 0], [29, 0], [1, 2], [18, 10]])
+    assert [episode.terminated for episode in demos] == [False, False, False, True]
+    assert rg.RHIRL(env, rehearse=False).fit(demos).report.steps == len(demos[3])
+
+
+def test_a_long_horizon_rehearses_with_a_shorter_one():
+    env = gym.make(CAR)
+    agent = rg.RHIRL(env, horizon=7).fit(rg.scripted_demos(env))
+    assert (
+        agent.planner.horizon == 7 and agent.report.model_steps < 2e8 and rg.evaluate(agent, env, 10).success_rate == 1
+    )
+
+
 def test_a_fragment_counts_in_the_likelihood_but_not_as_an_outcome():
     env = gym.make(CAR)
     whole, other = rg.scripted_demos(env, 2)
