@@ -74,6 +74,7 @@ ROWS = {
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),
     "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
     "CliffWalking": _table("CliffWalking-v1"),
+    "CliffWalking slippery": _table("CliffWalkingSlippery-v1", figure="mean_return"),
     "Taxi": _table(TAXI),
     "FrozenLake8x8 no table": _table("FrozenLake8x8-v1", options={"model": "learned"}),
     "Taxi no table": _table(TAXI, options={"model": "learned"}),

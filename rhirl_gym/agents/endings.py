@@ -3,25 +3,24 @@
 Where chance finds no ending that the demonstrator passed up, ending at all is the achievement, and any will do.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
-from rhirl_gym.agents.likeness import ALIKE, thinned, unlikeness
+from rhirl_gym.agents.likeness import ALIKE, MOST_STATES, thinned, unlikeness
 from rhirl_gym.agents.practice import Practice
 from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.model import Dynamics
-from rhirl_gym.planning.planner import Policies
-from rhirl_gym.planning.rollouts import Rollouts, roll_out
+from rhirl_gym.planning.rollouts import Rollouts
 
 CLOSING = 0.1
 """The share of an episode that shows how it ends. A crash and a landing may well stop in the same state."""
 PERILOUS = 0.5
 """The share of random episodes that must end otherwise, and sooner, for the manner of ending to matter."""
-_CHANCE_EPISODES, _WALKS, _LONGEST = 32, 256, 1000
+_CHANCE_EPISODES, _LONGEST = 32, 1000
 _EXACTLY = 1e-4
 
 
@@ -59,45 +58,31 @@ class GoodEndings:
         return good if np.mean(chance.ended & (good.amiss(chance, features) >= ALIKE)) >= PERILOUS else None
 
     @classmethod
-    def among_states(
-        cls,
-        episodes: list[Episode],
-        features: FeatureSet,
-        dynamics: Dynamics,
-        reward: Callable[[np.ndarray, bool], np.ndarray] | None,
-        rng: np.random.Generator,
-    ) -> "GoodEndings | None":
-        """In a finite world, good endings are the demonstrated ones that the fitted `reward` prefers to carrying on.
+    def among_states(cls, episodes: list[Episode], features: FeatureSet, dynamics: Dynamics) -> "GoodEndings | None":
+        """In a finite world, a demonstrated ending is good unless a commoner one was within reach from its start.
 
-        That leaves out a demonstrator's slip into a hole. With no reward for states, they are the commonest.
+        That leaves out a demonstrator's slip into a hole, and keeps a destination that was seldom asked for.
         """
         if not (episodes := [episode for episode in episodes if len(episode.observations) > len(episode)]):
             return None
-        lengths, states = [len(episode) for episode in episodes], np.concatenate([e.states for e in episodes])
-        finals = np.array([episode.observations[-1] for episode in episodes])
-        starts, own_finals = thinned(states, _WALKS), thinned(finals.repeat(lengths, axis=0), _WALKS)
-        walks = roll_out(
-            lambda _, at, actions: dynamics.step(at, actions, rng),
-            _at_random(dynamics.n_actions, rng),
-            starts,
-            np.zeros(len(starts), int),
-            min(max(lengths), _LONGEST),
-        )
-        if not (features(walks.finals) != features(own_finals))[walks.ended].any():
-            return None
-        if reward is None:
-            _, kinds, counts = np.unique(finals, axis=0, return_inverse=True, return_counts=True)
-            meant = 2 * counts[kinds.ravel()] > counts.max()
-        else:
-            worths = reward(finals, True)
-            meant = worths >= min(worths.max(), reward(starts, False).mean())
-        closings = np.unique(features(finals[meant]), axis=0)
-        return cls(closings, np.full(closings.shape[1], _EXACTLY), np.array(1), np.array(meant.mean()))
+        finals = features(np.array([episode.observations[-1] for episode in episodes]))
+        kinds, firsts, counts = np.unique(finals, axis=0, return_index=True, return_counts=True)
+        horizon, good, choice = min(2 * max(map(len, episodes)), _LONGEST), np.ones(len(kinds), bool), False
+        for kind in counts.argsort()[-MOST_STATES:]:
+            first, last = episodes[firsts[kind]].observations[[0, -1]]
+            graph = expand(dynamics, first[None], horizon)
+            in_reach = np.unique(features(np.vstack([graph.states[graph.ended], last])), axis=0)
+            choice |= len(in_reach) > 1
+            rivals = (kinds[:, None] == in_reach).all(axis=2).any(axis=1)
+            good[kind] = counts[kind] >= counts[rivals].max()
+        share = np.array(counts[good].sum() / len(episodes))
+        return cls(kinds[good], np.full(kinds.shape[1], _EXACTLY), np.array(1), share) if choice else None
 
 
 def by_chance(episodes: list[Episode], practice: Practice, n_actions: int, rng: np.random.Generator) -> Rollouts:
     """What random actions come to, in the time that the demonstrations took."""
-    return practice.run(_at_random(n_actions, rng), 1, _CHANCE_EPISODES, _usual_length(episodes))
+    length = _usual_length(episodes)
+    return practice.run(lambda states, _: rng.integers(n_actions, size=len(states)), 1, _CHANCE_EPISODES, length)
 
 
 def were_falls(episodes: list[Episode], chance: Rollouts) -> bool:
@@ -136,7 +121,3 @@ def _usual_length(episodes: list[Episode]) -> int:
 
 def _distances(columns: np.ndarray, known: np.ndarray, units: np.ndarray) -> np.ndarray:
     return unlikeness(columns, np.zeros(len(columns), np.int64), 1, known, units)[0]
-
-
-def _at_random(n_actions: int, rng: np.random.Generator) -> Policies:
-    return lambda states, _: rng.integers(n_actions, size=len(states))
