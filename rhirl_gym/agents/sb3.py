@@ -42,7 +42,7 @@ def load_sb3(
     require_sb3()
     import stable_baselines3 as sb3
 
-    path = Path(path)
+    path = Path(path) if Path(path).suffix or Path(path).exists() else Path(f"{path}.zip")  # as SB3 saves it
     saved = _saved_attributes(path)
     algorithm = sb3.DQN if "exploration_fraction" in saved else sb3.PPO if "clip_range" in saved else sb3.A2C
     try:
@@ -55,15 +55,16 @@ def load_sb3(
             "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
         )
     normalizer = None if vecnormalize is None else _load_normalizer(Path(vecnormalize), model.observation_space)
-    if env is not None and (model.observation_space.shape, model.action_space) != (
-        env.observation_space.shape,
-        env.action_space,
-    ):
-        raise ValueError(
-            f"{path} takes observations of shape {model.observation_space.shape} and acts in {model.action_space}, "
-            f"but the environment has {env.observation_space.shape} and {env.action_space}"
-        )
+    if env is not None and (learned := _described(model)) != (found := _described(env)):
+        raise ValueError(f"{path} takes {learned}, but the environment has {found}")
     return SB3Policy(model, normalizer)
+
+
+def _described(owner: Any) -> str:
+    """A policy's or an environment's spaces, without the bounds that normalising changes."""
+    seen = owner.observation_space
+    observations = f"of shape {seen.shape}" if isinstance(seen, gym.spaces.Box) else f"in {seen}"
+    return f"observations {observations} and actions in {owner.action_space}"
 
 
 def _saved_attributes(path: Path) -> dict[str, Any]:

@@ -30,6 +30,10 @@ class Spaces:
             raise ValueError(f"only vector or discrete observations are supported; this environment has {got}")
         return cls(seen.shape[0], int(done.n))
 
+    def __str__(self) -> str:
+        observations = f"{self.n_states} states" if self.n_states else f"{self.size} state variables"
+        return f"{observations} and {self.n_actions} actions"
+
     def batch(self, observation: ArrayLike) -> tuple[np.ndarray, bool]:
         """One observation or a batch as states [N, D], and whether it was one."""
         try:

@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,12 +42,16 @@ def within(name: str, arrays: Arrays) -> Arrays:
 
 
 def write_agent(path: str | os.PathLike[str], header: Header, arrays: Arrays) -> None:
+    if Path(path).suffix.lower() in (".jsonl", ".csv", ".tsv"):
+        raise ValueError(f"{path} is a name for demonstrations; save an agent under one such as lander.agent")
     text = json.dumps({"format": FORMAT, "version": VERSION} | asdict(header))
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, **{_HEADER: np.array(text)}, **arrays)  # type: ignore[arg-type]
 
 
 def read_agent(path: str | os.PathLike[str]) -> tuple[Header, Arrays]:
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"expected the path of a saved agent, got {path!r}")
     if not is_agent_file(path):
         raise ValueError(f"{path} is not a saved agent, or is cut short; agent.save and `rhirl train` write them")
     try:

@@ -80,7 +80,7 @@ class Planner:
         return lambda states, groups: tables[groups, self._numbers(states)].astype(np.int64)
 
     def horizon_within(self, nodes: int, states: np.ndarray) -> int:
-        """The longest horizon, from 2 up to this one, at which a decision in states [N, D] takes about `nodes` nodes."""
+        """The longest horizon, from 2 up to this one, at which a decision in states [N, D] stays within `nodes`."""
         if self.dynamics.states is not None or self.horizon <= 2 or self._tree_size <= nodes:
             return self.horizon
         reach = np.mean([self.look_ahead(state[None])[0].reach for state in states], axis=0)

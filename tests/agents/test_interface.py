@@ -107,6 +107,14 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
 
 
+def test_an_agent_is_not_saved_over_demonstrations(tmp_path):
+    demos = rg.scripted_demos(small_map())
+    demos.save(path := tmp_path / "walks.jsonl")
+    with pytest.raises(ValueError, match="a name for demonstrations"):
+        fitted("tree").save(path)
+    assert rg.load_demos(path) == demos
+
+
 def rewritten(path, **changes):
     arrays = dict(np.load(path))
     header = json.loads(arrays["rhirl_gym_agent"].item())

@@ -133,3 +133,11 @@ def test_a_policy_without_statistics_and_wrong_files(tmp_path):
     path.write_text("no")
     with pytest.raises(ValueError, match=r"expected the \.zip"):
         rg.load_sb3(path)
+
+
+def test_a_policy_for_another_number_of_states_is_refused(tmp_path):
+    from stable_baselines3 import A2C
+
+    A2C("MlpPolicy", gym.make("FrozenLake-v1")).save(tmp_path / "lake")
+    with pytest.raises(ValueError, match=r"Discrete\(16\).*Discrete\(64\)"):
+        rg.load_sb3(tmp_path / "lake", gym.make("FrozenLake8x8-v1"))
