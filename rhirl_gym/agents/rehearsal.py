@@ -18,6 +18,8 @@ PLANNED_SHARE, FINAL_SHARE = 0.25, 0.1
 SOUND = 0.8
 """The share of the elites' rollouts that must match for a round to count."""
 LEAST_STEPS = 80
+MOST_NODES, FAR_SIGHTED_STARTS = 150, 16
+"""The rounds cut a larger lookahead down to this. The finalists see the whole horizon, but from these few starts."""
 WIDTH = 1.0
 """Of the first round's search, in scaled weights."""
 MEMORY = 0.7
@@ -27,6 +29,8 @@ MEMORY = 0.7
 @dataclass
 class Rehearsal:
     planner: Planner
+    round_planner: Planner
+    """The same, unless that would be too slow for so many rollouts."""
     practice: Practice
     judge: Callable[[Rollouts], tuple[np.ndarray, np.ndarray]]
     """Gives each rollout's cost [L], and whether it turned out as the demonstrations did [L]."""
@@ -54,7 +58,7 @@ class Rehearsal:
             progress("rehearsing", max(done, int(ROUNDS * self.spent / self.budget)), ROUNDS + 1)
             offsets = variance**0.5 * rng.standard_normal((CANDIDATES // 2, len(weights)))
             offsets = np.vstack([offsets, -offsets])
-            costs, matches = self._try(mean + offsets, n_starts)
+            costs, matches = self._try(self.round_planner, mean + offsets, n_starts)
             ranks = costs.argsort(kind="stable")[:ELITES]
             elites = offsets[ranks]
             best, mean = mean + elites[0], mean + shares @ elites
@@ -65,7 +69,9 @@ class Rehearsal:
         n_starts = self._affordable(FINAL_STARTS * max(n_starts, 2) // STARTS, len(finalists))
         if budgeted:  # a round's few starts understate how long a good rollout may take
             self.max_steps = min(2 * self.max_steps, self.step_limit)
-        costs, matches = self._try(finalists, n_starts)
+        if self.round_planner is not self.planner:
+            n_starts = min(n_starts, FAR_SIGHTED_STARTS)
+        costs, matches = self._try(self.planner, finalists, n_starts)
         progress("rehearsing", ROUNDS + 1, ROUNDS + 1)
         return finalists[costs.argmin()], float(matches[costs.argmin()])
 
@@ -81,9 +87,9 @@ class Rehearsal:
         """How many of `n_starts` the rest of the budget can give each candidate."""
         return int(np.clip((self.budget - self.spent) / n_candidates / self.max_steps, 1, n_starts))
 
-    def _try(self, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
+    def _try(self, planner: Planner, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean cost [C] and the share of matches [C] of weights [C, P], from the same fresh starts."""
-        rollouts = self.practice.run(self.planner.policies(candidates), len(candidates), n_starts, self.max_steps)
+        rollouts = self.practice.run(planner.policies(candidates), len(candidates), n_starts, self.max_steps)
         self.spent += rollouts.steps.sum()
         costs, matches = (values.reshape(-1, n_starts) for values in self.judge(rollouts))
         best = costs.mean(axis=1).argmin()

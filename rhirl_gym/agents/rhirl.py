@@ -16,10 +16,11 @@ from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.endings import GoodEndings, before_the_fall, by_chance, were_falls
 from rhirl_gym.agents.intent import Intent
+from rhirl_gym.agents.likeness import thinned
 from rhirl_gym.agents.models.base import LearnedModel
 from rhirl_gym.agents.parts import Features
 from rhirl_gym.agents.practice import ModelPractice, Practice, RealPractice
-from rhirl_gym.agents.rehearsal import Rehearsal
+from rhirl_gym.agents.rehearsal import MOST_NODES, Rehearsal
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
@@ -98,7 +99,7 @@ class RHIRL(RewardLearner):
         self.options |= self.backup._asdict()
         self._intent: Intent | None = None
         self._endings: GoodEndings | None = None
-        self._scales = np.empty(0)
+        self._scales, self._round_horizon = np.empty(0), MAX_HORIZON
         self._chooses_features = features is None
 
     @staticmethod
@@ -143,6 +144,7 @@ class RHIRL(RewardLearner):
         with one_blas_thread():
             self.weights, report.log_likelihood, report.converged = self._most_probable(states, actions)
         progress("fitting", 1, 1)
+        self._round_horizon = self.planner.horizon_within(MOST_NODES, thinned(states, 8))
         self._intent = Intent.of(kept, self.base_features, self.dynamics, np.random.default_rng(self.seed))
         if fell and self._intent:  # lasting as long as the demonstrator is then not enough
             self._intent = replace(self._intent, lengths=4 * self._intent.lengths)
@@ -170,9 +172,7 @@ class RHIRL(RewardLearner):
             return None
         if chance is not None:
             return GoodEndings.among_approaches(whole, self.base_features, chance)
-        reward = self.reward if self.horizon else None
-        rng = np.random.default_rng([self.seed, 1])
-        return GoodEndings.among_states(whole, self.base_features, self.dynamics, reward, rng)
+        return GoodEndings.among_states(whole, self.base_features, self.dynamics)
 
     @contextmanager
     def _practice(self, report: Report, budget: int, rng: np.random.Generator) -> Iterator[Practice]:
@@ -197,7 +197,7 @@ class RHIRL(RewardLearner):
         real = isinstance(self.model, LearnedModel)
         limits = *intent.step_limits(step_limit(self.env)), intent.lengths[0], budget if real else math.inf
         with self._practice(report, budget, rng) as practice, one_blas_thread():
-            rehearsal = Rehearsal(self.planner, practice, judge, *limits)
+            rehearsal = Rehearsal(self.planner, self.planner.shortened(self._round_horizon), practice, judge, *limits)
             if rehearsal.budget < rehearsal.least_budget:
                 report.notes.append(f"It did not rehearse, since one round needs {rehearsal.least_budget:,} steps.")
                 return
@@ -220,13 +220,13 @@ class RHIRL(RewardLearner):
             self._features = "open_ended" if carries_on and "open_ended" in offered else None
 
     def _arrays(self) -> Arrays:
-        arrays = super()._arrays() | {"scales": self._scales}
+        arrays = super()._arrays() | {"scales": self._scales, "round_horizon": np.array(self._round_horizon)}
         return arrays | (vars(self._intent) if self._intent else {}) | (vars(self._endings) if self._endings else {})
 
     def _restore(self, arrays: Arrays) -> None:
         self._choose_features(not arrays.get("ends", True))
         super()._restore(arrays)
-        self._scales = arrays["scales"]
+        self._scales, self._round_horizon = arrays["scales"], max(1, int(arrays["round_horizon"]))
         self._intent, self._endings = _if_saved(Intent, arrays), _if_saved(GoodEndings, arrays)
 
 
