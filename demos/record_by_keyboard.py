@@ -3,8 +3,6 @@
 Arrows or WASD: left and right turn, up thrusts, down thrusts gently. Land on top of the pad.
 """
 
-import sys
-
 import gymnasium as gym
 
 import rhirl_gym as rg
@@ -14,7 +12,6 @@ try:
     demos = rg.record(env, "my_flights.jsonl", episodes=2)
 except rg.NoDisplayError as error:
     print(error)
-    sys.exit()
-
-if demos:
-    rg.watch(rg.RHIRL(env, seed=0).fit(demos))
+else:
+    if demos:
+        rg.watch(rg.RHIRL(env, seed=0).fit(demos))

@@ -7,9 +7,10 @@ import numpy as np
 
 from rhirl_gym.demos.episodes import Demos, Episode
 
-NEAR = 0.2
+NEAR = 0.15
 """The share of a variable's demonstrated range within which a state is at a place."""
 LONG_STAY = 20  # steps
+BRIEF = 0.7  # of the shortest episode that ended
 
 
 class Cleaned(NamedTuple):
@@ -60,23 +61,23 @@ def _under_way(episode: Episode) -> bool:
 
 
 def _settled_together(episodes: dict[int, Episode], demos: Demos) -> set[int]:
-    """Those that finished near the typical resting place, and spent long there.
+    """Those that were not brief, finished near the typical resting place, and spent long there.
 
-    A place is made of the smoother half of the variables, such as positions: a shaky hand keeps the rest moving.
+    The place is judged by the smoothest variable, such as a position: a shaky hand keeps the others moving.
     """
     extent = np.ptp(demos.states, axis=0)
     if not episodes or not extent.any():
         return set()
     jumps = np.concatenate([np.abs(np.diff(episode.observations, axis=0)) for episode in demos]).sum(axis=0)
-    varying = np.flatnonzero(extent)
-    smooth = varying[(jumps[varying] / extent[varying]).argsort()[: max(2, len(varying) // 2)]]
-    place = np.median(np.concatenate([last_quarter(episode) for episode in episodes.values()]), axis=0)
+    smoothest = min(np.flatnonzero(extent), key=lambda variable: jumps[variable] / extent[variable])
+    place = np.median(np.concatenate([last_quarter(episode)[:, smoothest] for episode in episodes.values()]))
+    least = BRIEF * min((len(episode) for episode in demos if episode.terminated and not episode.fragment), default=0)
 
     def settled(episode: Episode) -> bool:
-        near = (np.abs(episode.observations - place) <= NEAR * extent)[:, smooth].all(axis=1)
+        near = np.abs(episode.observations[:, smoothest] - place) <= NEAR * extent[smoothest]
         return near[len(near) * 3 // 4 :].mean() > 0.5 and near.sum() >= max(LONG_STAY, len(near) / 3)
 
-    return {number for number, episode in episodes.items() if settled(episode)}
+    return {number for number, episode in episodes.items() if len(episode) >= least and settled(episode)}
 
 
 def _briefly(reasons: list[str], most: int = 8) -> list[str]:
