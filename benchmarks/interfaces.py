@@ -3,6 +3,7 @@
 python -m benchmarks.interfaces
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -49,8 +50,9 @@ def processes(folder):
         return time.perf_counter() - started
 
     def best(*command):
-        return min(run(*command) for _ in range(4))
+        return min(run(*command) for _ in range(5))
 
+    compileall.compile_dir(Path(rg.__file__).parent, quiet=1)  # as an installer does
     rg.scripted_demos(gym.make(LANDER)).save(folder / "lander.jsonl")
     train = RHIRL, "train", "lander.jsonl", "--out", "lander.agent"
     probe = "import time, gymnasium; t = time.perf_counter(); import rhirl_gym; print(time.perf_counter() - t)"
@@ -60,6 +62,7 @@ def processes(folder):
         f"{float(subprocess.check_output([sys.executable, '-c', probe])):.3f}",
         "0.05",
     )
+    row("Python importing Gymnasium alone", f"{best(sys.executable, '-c', 'import gymnasium'):.2f}", "")
     row("`rhirl --help`", f"{best(RHIRL, '--help'):.2f}", "0.4")
     row("`rhirl train`, two lander flights", f"{best(*train):.2f}", "4")
     row("The same, compiling for the first time", f"{run(*train, NUMBA_CACHE_DIR=str(folder / 'cache')):.1f}", "20")

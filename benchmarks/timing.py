@@ -3,14 +3,14 @@
 import time
 
 
-def seconds(work, budget=0.4, rounds=5):
+def seconds(work, budget=1.0, rounds=25):
     """The wall time of one call of `work`, warm: the best of `rounds` batches that share `budget` seconds."""
     work()
     started = time.perf_counter()
     work()
     once = time.perf_counter() - started
     calls, best = max(1, int(budget / rounds / once)), once
-    for _ in range(rounds if once < budget else 0):
+    for _ in range(min(rounds, int(budget / once))):
         started = time.perf_counter()
         for _ in range(calls):
             work()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -75,8 +75,7 @@ class LinearReward:
         return LinearPricing(graph.tags, graph.children.shape[1], arrivals, self.pays_ending, choices)
 
 
-@dataclass(frozen=True)
-class LinearPricing:
+class LinearPricing(NamedTuple):
     tags: np.ndarray
     n_actions: int
     arrivals: np.ndarray

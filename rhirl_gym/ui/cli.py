@@ -1,7 +1,9 @@
 """The `rhirl` command."""
 
+import gc
 import sys
 import warnings
+from typing import Any
 
 import typer
 
@@ -14,11 +16,14 @@ from rhirl_gym.ui.commands.reproduce import reproduce
 from rhirl_gym.ui.commands.train import train
 from rhirl_gym.ui.commands.watch import watch
 
+_UsageError: Any = typer.BadParameter.__base__  # Typer does not export it
+
 app = typer.Typer(
     help="Learn from a handful of demonstrations.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich would add a third to the time of --help
 )
 app.command()(record)
 app.command()(train)
@@ -33,8 +38,13 @@ app.add_typer(demos, name="demos")
 def main() -> None:
     """Run the command. A mistake gets one line and a non-zero exit."""
     warnings.formatwarning = lambda message, *_, **__: f"rhirl: warning: {message}\n"
+    gc.set_threshold(100_000)  # importing Numba and SciPy makes many objects, and hardly any garbage
     try:
-        app()
+        sys.exit(app(standalone_mode=False))
+    except _UsageError as error:
+        message = error.format_message()
+        print(message if message.startswith("Usage:") else f"rhirl: {message}", file=sys.stderr)
+        sys.exit(error.exit_code)
     except (ValueError, OSError, ImportError) as error:
         if isinstance(error, OSError) and error.filename:
             sys.exit(f"rhirl: {error.filename}: {error.strerror}")
