@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+POOR_MATCH = 0.8
+"""A `Report.match` below this gets a warning."""
+
 
 class PoorFitWarning(UserWarning):
     """The agent was fitted, but is unlikely to do what was demonstrated."""

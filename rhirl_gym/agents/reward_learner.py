@@ -23,18 +23,15 @@ from rhirl_gym.agents.parts import (
     feature_set,
     landmark_states,
 )
-from rhirl_gym.agents.practice import ModelPractice
+from rhirl_gym.agents.rehearsal.practice import ModelPractice
 from rhirl_gym.agents.report import Report
-from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.agents.storage import Arrays, nested, within
 from rhirl_gym.demos.checking import check_dynamics
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.planning.features import ActionFeatures
 from rhirl_gym.planning.model import SAMPLES, Dynamics
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.progress import Progress, silent
-
-_MODEL = "model."
-"""Starts the names of a model's arrays in an agent's file."""
 
 
 class RewardLearner(Agent):
@@ -225,10 +222,10 @@ class RewardLearner(Agent):
         arrays |= {"prices_actions": np.array(True)} if self._prices_actions else {}
         arrays |= {} if self._landmarks is None else {"landmarks": self._landmarks}
         made = self.model.arrays if "model" in self.options else {}
-        return arrays | {_MODEL + name: array for name, array in made.items()}
+        return arrays | nested("model", made)
 
     def _restore(self, arrays: Arrays) -> None:
-        saved = {name.removeprefix(_MODEL): arrays[name] for name in arrays if name.startswith(_MODEL)}
+        saved = within("model", arrays)
         if saved and "model" in self.options and self.model.blank:  # a table in the environment is the newer one
             self.model.restore(saved)
         self._landmarks, self._prices_actions = arrays.get("landmarks"), "prices_actions" in arrays

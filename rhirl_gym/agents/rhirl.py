@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
-from rhirl_gym.agents.endings import GoodEndings, before_the_fall, by_chance, were_falls
-from rhirl_gym.agents.intent import Intent
-from rhirl_gym.agents.likeness import thinned
 from rhirl_gym.agents.models.base import LearnedModel
 from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.practice import ModelPractice, Practice, RealPractice
-from rhirl_gym.agents.rehearsal import MOST_NODES, Rehearsal
-from rhirl_gym.agents.report import Report
+from rhirl_gym.agents.rehearsal.endings import GoodEndings, before_the_fall, by_chance, were_falls
+from rhirl_gym.agents.rehearsal.intent import Intent
+from rhirl_gym.agents.rehearsal.likeness import thinned
+from rhirl_gym.agents.rehearsal.practice import ModelPractice, Practice, RealPractice
+from rhirl_gym.agents.rehearsal.search import MOST_NODES, Rehearsal
+from rhirl_gym.agents.report import POOR_MATCH, Report
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.demos.episodes import Demos, Episode
@@ -39,7 +39,6 @@ from rhirl_gym.progress import Progress
 if TYPE_CHECKING:
     from rhirl_gym.agents.paper import PaperRHIRL
 
-POOR_MATCH = 0.8
 PRACTICE_STEPS = 600_000
 
 

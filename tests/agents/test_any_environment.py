@@ -13,7 +13,7 @@ import rhirl_gym as rg
 from benchmarks.gymnasium_envs import TAXI, balance, best_by_table, rock
 from rhirl_gym.agents.models.base import Experience
 from rhirl_gym.agents.models.finite import CountedModel, TableModel
-from rhirl_gym.agents.practice import RealPractice
+from rhirl_gym.agents.rehearsal.practice import RealPractice
 from rhirl_gym.agents.spaces import Spaces
 
 WALK = rg.Episode([0, 4, 8, 9, 13, 14, 15], [1, 1, 2, 1, 2, 2], terminated=True)

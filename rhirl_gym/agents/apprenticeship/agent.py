@@ -17,9 +17,9 @@ from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.agents.apprenticeship.trials import Steps, Trials
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.report import Report
+from rhirl_gym.agents.report import POOR_MATCH, Report
 from rhirl_gym.agents.reward_learner import RewardLearner
-from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.agents.storage import Arrays, nested, within
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.planning.budget import MAX_MEMORY
@@ -31,7 +31,6 @@ from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
 
 WANDERING = 200  # steps
-POOR_MATCH = 0.8
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
 """The shares of the random policy's distance beyond which little was learned."""
 
@@ -243,22 +242,19 @@ class Apprenticeship(RewardLearner):
         if self._task:
             arrays |= {"seen": self._task.seen, "samples": self._task.samples}
         if self._history:
-            arrays |= {f"history.{name}": array for name, array in vars(self._history).items()}
+            arrays |= nested("history", vars(self._history))
         for number, (key, policy) in enumerate(self._solved.items()):
             if hasattr(policy, "arrays"):
                 arrays[f"solved.{number}"] = np.frombuffer(key)
-                arrays |= {f"policy.{number}.{name}": array for name, array in policy.arrays().items()}
+                arrays |= nested(f"policy.{number}", policy.arrays())
         return arrays
 
     def _restore(self, arrays: Arrays) -> None:
-        def under(prefix: str) -> Arrays:
-            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
         super()._restore(arrays)
         self._ends = arrays["ends"]
-        self._history = History(**found) if (found := under("history.")) else None
+        self._history = History(**found) if (found := within("history", arrays)) else None
         if "seen" in arrays:
             task = self._pose(*(self.spaces.batch(arrays[name])[0] for name in ("seen", "samples")))
             if hasattr(self.solver, "restore"):
-                for number, weights in under("solved.").items():
-                    self._solved[weights.tobytes()] = self.solver.restore(task, under(f"policy.{number}."))
+                for number, weights in within("solved", arrays).items():
+                    self._solved[weights.tobytes()] = self.solver.restore(task, within(f"policy.{number}", arrays))

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.agents.apprenticeship.task import Policy
-from rhirl_gym.agents.practice import ModelPractice, RealPractice
+from rhirl_gym.agents.rehearsal.practice import ModelPractice, RealPractice
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit

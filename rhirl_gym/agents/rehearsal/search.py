@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rhirl_gym.agents.practice import Practice
+from rhirl_gym.agents.rehearsal.practice import Practice
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rollouts import Rollouts
 from rhirl_gym.progress import Progress

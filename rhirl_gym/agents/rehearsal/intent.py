@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rhirl_gym.agents.cleaning import last_quarter
-from rhirl_gym.agents.endings import GoodEndings
-from rhirl_gym.agents.likeness import ALIKE, thinned, unlikeness
+from rhirl_gym.agents.rehearsal.endings import GoodEndings
+from rhirl_gym.agents.rehearsal.likeness import ALIKE, thinned, unlikeness
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.planning.features import FeatureSet
 from rhirl_gym.planning.model import Dynamics

@@ -8,8 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from rhirl_gym.agents.likeness import ALIKE, MOST_STATES, thinned, unlikeness
-from rhirl_gym.agents.practice import Practice
+from rhirl_gym.agents.rehearsal.likeness import ALIKE, MOST_STATES, thinned, unlikeness
+from rhirl_gym.agents.rehearsal.practice import Practice
 from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.planning.features import FeatureSet
 from rhirl_gym.planning.graph import expand
