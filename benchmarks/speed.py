@@ -13,6 +13,7 @@ import numpy as np
 import rhirl_gym as rg
 from benchmarks.timing import row, seconds, table
 from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.planning.planner import Planner
 from tests import reference
 from tests.oracle import oracle_for
 
@@ -50,17 +51,17 @@ def measure(env, demos, horizon):
         work(oracle_for(agent.model, agent.base_features, weights, *agent.backup))
         return time.perf_counter() - started
 
-    def decide(state):
-        """On a finite model `predict` only looks the answer up, so time the search that BURLAP would make."""
-        finite = agent.dynamics.states is not None
-        return agent.planner.search(state[None], weights[None]).argmax() if finite else agent.predict(state)
+    def decide(episode):
+        """A new planner each time, so that a finite model's one solve counts against a single episode."""
+        agent.planner = Planner(agent.dynamics, agent.family, horizon, agent.backup)
+        return [agent.predict(state) for state in episode.observations[:-1]]
 
     gradient = plain(lambda oracle: oracle.log_likelihood(states.tolist(), actions.tolist(), horizon))
     decision = np.mean([plain(lambda oracle, s=tuple(state): oracle.q(s, horizon)) for state in some.tolist()])
     return (
         (seconds(lambda: rg.RHIRL.paper(env, horizon).fit(demos)), gradient * (agent.steps + 1)),
         (seconds(lambda: likelihood(weights)), gradient),
-        (seconds(lambda: [decide(state) for state in some]) / len(some), decision),
+        (seconds(lambda: [decide(episode) for episode in demos]) / len(states), decision),
         (seconds(lambda: agent.predict(batch)) / len(batch), decision),
     )
 

@@ -115,7 +115,7 @@ class RHIRL(RewardLearner):
         return q[0] if single else q
 
     def _act(self, states: np.ndarray) -> np.ndarray:
-        return self.planner.q_values(states, self.weights).argmax(axis=1)
+        return self.planner.q_values(states, self.weights).argmax(1)
 
     def _probabilities(self, states: np.ndarray) -> np.ndarray:
         return np.exp(log_softmax(self.planner.q_values(states, self.weights), self.backup.beta))

@@ -1,5 +1,6 @@
 """The observations and actions that agents handle."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +50,7 @@ class Spaces:
         if states.ndim != 2 or states.shape[1] != self.size or not len(states):
             expected = f"shape [{self.size}] or [N, {self.size}]"
             raise ValueError(f"expected an observation of {expected}, got {list(np.shape(observation))}")
-        if np.count_nonzero(np.isfinite(states)) != states.size:
+        if not (all(map(math.isfinite, states.tolist()[0])) if single else np.isfinite(states).all()):
             raise ValueError(f"expected a finite observation, got {observation!r}")
         if self.n_states and ((states < 0) | (states >= self.n_states) | (states % 1 != 0)).any():
             raise ValueError(f"expected an observation from 0 to {self.n_states - 1}, got {observation!r}")

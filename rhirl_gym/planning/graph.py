@@ -9,7 +9,7 @@ from rhirl_gym.compiled import kernel
 from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.nodes import Nodes
 
-_CERTAIN = np.empty((0, 0, 0))
+CERTAIN = np.empty((0, 0, 0))
 
 
 class Graph(NamedTuple):
@@ -34,29 +34,38 @@ class Graph(NamedTuple):
 
     def choices(self) -> tuple[np.ndarray, np.ndarray]:
         """Every action in every node that has children: states [E * A, D] and actions [E * A]."""
-        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)[:2]
+        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)
 
 
 @kernel
 def _choices(
     states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pair the open nodes from `first` to `last` with every action: states, actions, and the tag of their group."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the open nodes from `first` to `last` with every action: states [M, D] and actions [M]."""
     rows = (last - first) * n_actions
-    repeated, actions, group_tags = (
-        np.empty((rows, states.shape[1])),
-        np.empty(rows, np.int64),
-        np.empty(rows, np.int32),
-    )
-    row = 0
+    repeated, actions, row = np.empty((rows, states.shape[1])), np.empty(rows, np.int64), 0
     for node in range(first, last):
         if past_endings or not tags[node] & 1:
             for action in range(n_actions):
                 for d in range(states.shape[1]):
                     repeated[row, d] = states[node, d]
-                actions[row], group_tags[row] = action, tags[node] & ~1
+                actions[row] = action
                 row += 1
-    return repeated[:row], actions[:row], group_tags[:row]
+    return repeated[:row], actions[:row]
+
+
+@kernel
+def _arrival_tags(
+    tags: np.ndarray, first: int, last: int, fan: int, ended: np.ndarray, past_endings: bool
+) -> np.ndarray:
+    """The tags of the `fan` outcomes of each open node from `first` to `last`, given which of them `ended`."""
+    arrivals, row = np.empty(len(ended), np.int32), 0
+    for node in range(first, last):
+        if past_endings or not tags[node] & 1:
+            for _ in range(fan):
+                arrivals[row] = tags[node] & ~1 | ended[row]
+                row += 1
+    return arrivals
 
 
 def expand(
@@ -73,14 +82,15 @@ def expand(
     so far, and may raise.
     """
     n_actions = dynamics.n_actions
-    nodes = Nodes(states.shape[1], len(states) * min(n_actions ** min(horizon, 9) * 3 // 2 + 1, 40) + 256)
+    unmerged = len(states) * (n_actions ** min(horizon, 9) * 3 // 2 + 1)
+    nodes = Nodes(states.shape[1], min(unmerged, 40 * len(states) + 2000) + 256)  # room that is seldom outgrown
     roots = nodes.add(states, np.zeros(len(states), np.int32) if groups is None else (2 * groups).astype(np.int32))
     reach, children = [nodes.count], []
     chances: list[np.ndarray] = []
     first, n_outcomes = 0, 1
     for _ in range(horizon):
         last = nodes.count
-        frontier, actions, tags = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
+        frontier, actions = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
         if not len(actions):
             break
         if watch is not None:
@@ -92,8 +102,8 @@ def expand(
                 raise ValueError(f"the model must always list as many outcomes, but gave {listed}")
             n_outcomes = probability.shape[1]
             chances.append(probability)
-            tags = tags.repeat(n_outcomes)
-        children.append(nodes.add(next_states, tags | ended))
+        tags = _arrival_tags(nodes.tags, first, last, n_actions * n_outcomes, ended, past_endings)
+        children.append(nodes.add(next_states, tags))
         first = last
         reach.append(nodes.count)
     reach += [nodes.count] * (horizon + 1 - len(reach))
@@ -108,5 +118,5 @@ def expand(
         padded[tags[: reach[-2]] & 1 == 0] = rows
         return padded
 
-    edges = by_node(children), by_node(chances) if chances else _CERTAIN
+    edges = by_node(children), by_node(chances) if chances else CERTAIN
     return Graph(nodes.states[: nodes.count], tags, *edges, np.array(reach), roots)

@@ -47,7 +47,8 @@ class Dynamics:
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Next states [N * K, D], terminated [N * K] and probabilities [N, K], which are None if all is certain."""
         if self.kind == "step":
-            return *self._checked(self.model.step(states, actions), states.shape), None
+            next_states, ended = self._checked(self.model.step(states, actions), states.shape)
+            return next_states, ended, None
         if self.kind == "sample":
             rng = np.random.default_rng([self.seed, len(states)])
             drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
@@ -75,7 +76,7 @@ class Dynamics:
         return next_states[drawn], ended[drawn]
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-        if not isinstance(result, tuple | list) or len(result) != 2:
+        if not isinstance(result, (tuple, list)) or len(result) != 2:
             raise ValueError(f"the model's {self.kind} must return next states and terminated")
         next_states, ended = np.ascontiguousarray(result[0], np.float64), np.ascontiguousarray(result[1], np.bool_)
         if next_states.shape != shape or ended.shape != shape[:-1]:

@@ -12,6 +12,7 @@ from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.rewards import Pricing, RewardFamily
 from rhirl_gym.planning.sweeps import Backup
 from rhirl_gym.planning.threads import in_threads
+from rhirl_gym.planning.tree import MOST_LEAVES, Tree
 
 Policies = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Several policies at once: states [N, D] and the policy that each follows [N] give actions [N]."""
@@ -55,12 +56,14 @@ class Planner:
 
     def q_values(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Q [N, A] of states [N, D] under weights [P]. A finite model is solved once, and then only looked up."""
-        if self.dynamics.states is None:
-            return self.search(states, weights[None])
-        key, table = self._solved
-        if key != weights.tobytes():
-            _, table = self._solved = weights.tobytes(), self._solve(weights)
-        return table[self._numbers(states)]
+        if self.dynamics.states is not None:
+            key, table = self._solved
+            if key != weights.tobytes():
+                _, table = self._solved = weights.tobytes(), self._solve(weights)
+            return table[self._numbers(states)]
+        if len(states) == 1 and self._tree and (graph := self._tree.grow(states)):
+            return self.backup.q_values(graph, self.reward.on(graph).rewards(weights[None]))
+        return self.search(states, weights[None])
 
     def search(self, states: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """Q [N, A] from a fresh lookahead, each state under the row of weights [C, P] that `groups` [N] names."""
@@ -90,6 +93,11 @@ class Planner:
         if horizon >= self.horizon:
             return self
         return Planner(self.dynamics, self.reward, horizon, self.backup, self.max_memory)
+
+    @cached_property
+    def _tree(self) -> Tree | None:
+        small = self.dynamics.kind == "step" and self._tree_size <= MOST_LEAVES
+        return Tree(self.dynamics, self.horizon, self.backup.endings == "continue") if small else None
 
     @cached_property
     def _everywhere(self) -> tuple[Graph, Pricing, Nodes]:

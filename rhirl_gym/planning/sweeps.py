@@ -38,9 +38,9 @@ class Backup(NamedTuple):
     gamma: float
     endings: str
 
-    def q_values(self, graph: Graph, rewards: Rewards) -> np.ndarray:
-        """Q [N, A] at the graph's roots."""
-        return self._forward(graph, rewards, NO_ROWS)
+    def q_values(self, graph: Graph, rewards: Rewards, slopes: np.ndarray = NO_ROWS) -> np.ndarray:
+        """Q [N, A] at the graph's roots. `slopes`, if it has rows, records what the reverse sweep needs."""
+        return _forward(*graph[1:], self.beta, self.gamma, ENDINGS.index(self.endings), *rewards, slopes)
 
     def differentiate(self, graph: Graph, rewards: Rewards) -> tuple[np.ndarray, Callable[[np.ndarray], Rewards]]:
         """Q [N, A], and a function that turns a derivative for each Q [N, A] into one for each reward."""
@@ -51,10 +51,7 @@ class Backup(NamedTuple):
             _reverse(*graph[1:], self.gamma, ENDINGS.index(self.endings), slopes, d_q, *d_rewards)
             return d_rewards
 
-        return self._forward(graph, rewards, slopes), pull_back
-
-    def _forward(self, graph: Graph, rewards: Rewards, slopes: np.ndarray) -> np.ndarray:
-        return _forward(*graph[1:], self.beta, self.gamma, ENDINGS.index(self.endings), *rewards, slopes)
+        return self.q_values(graph, rewards, slopes), pull_back
 
 
 @kernel

@@ -61,6 +61,8 @@ def test_planner_agrees_with_algorithm_1_and_central_differences(case, seed, hor
     expected_q = [oracle.q(tuple(state), horizon)[0] for state in states]
     np.testing.assert_allclose(planner.q_values(states, weights), expected_q, rtol=0, atol=1e-9)
     np.testing.assert_allclose(planner.search(states, weights[None]), expected_q, rtol=0, atol=1e-9)
+    one_by_one = [planner.q_values(state[None], weights)[0] for state in states]
+    np.testing.assert_array_equal(one_by_one, planner.q_values(states, weights))
 
     likelihood = Likelihood(planner, states, actions)
     (value, gradient), expected = likelihood(weights), oracle.log_likelihood(states, actions, horizon)
@@ -168,4 +170,26 @@ class Broken(Puck):
 )
 def test_a_faulty_model_is_named(model, message):
     with pytest.raises(ValueError, match=message):
-        expand(Dynamics(model), np.ones((1, 2)), 2)
+        planner = Planner(Dynamics(model), LinearReward(PUCK_FEATURES), 2, Backup(1.0, 1.0, "absorb"))
+        planner.q_values(np.ones((1, 2)), np.ones(3))
+
+
+class Careless:
+    """Counts up to an ending at 3. It overwrites its arguments, reuses its output, and cannot go past the ending."""
+
+    n_actions = 2
+    out = np.empty((100, 1))
+
+    def step(self, states, actions):
+        assert states.max() < 3
+        moved = np.add(states, actions[:, None], out=self.out[: len(states)])
+        states[:], actions[:] = -1, 0
+        return moved, moved[:, 0] >= 3
+
+
+@pytest.mark.parametrize("start", [-5.0, 0.0, 2.0])
+def test_one_decision_asks_no_more_of_a_model_than_a_batch(start):
+    planner = Planner(Dynamics(Careless()), LinearReward(FeatureSet(np.array, ("n",))), 3, Backup(1.0, 1.0, "stop"))
+    batch = planner.q_values(np.full((2, 1), start), np.ones(1))
+    for _ in range(2):
+        np.testing.assert_array_equal(planner.q_values(np.full((1, 1), start), np.ones(1)), batch[:1])
