@@ -44,7 +44,7 @@ def measure(env, demos, horizon):
     agent = rg.RHIRL.paper(env, horizon).fit(demos)
     states, actions, weights = demos.states, demos.actions, agent.weights
     likelihood, batch = Likelihood(agent.planner, states, actions), np.resize(states, (1000, states.shape[1]))
-    some = states[:: len(states) // 8]
+    some, episodes = states[:: len(states) // 8], [list(episode.observations[:-1]) for episode in demos]
 
     def plain(work):
         started = time.perf_counter()
@@ -52,16 +52,17 @@ def measure(env, demos, horizon):
         return time.perf_counter() - started
 
     def decide(episode):
-        """A new planner each time, so that a finite model's one solve counts against a single episode."""
-        agent.planner = Planner(agent.dynamics, agent.family, horizon, agent.backup)
-        return [agent.predict(state) for state in episode.observations[:-1]]
+        if agent.dynamics.states is not None:  # a finite model is solved once: charge that to every episode
+            agent.planner = Planner(agent.dynamics, agent.family, horizon, agent.backup)
+        for state in episode:
+            agent.predict(state)
 
     gradient = plain(lambda oracle: oracle.log_likelihood(states.tolist(), actions.tolist(), horizon))
     decision = np.mean([plain(lambda oracle, s=tuple(state): oracle.q(s, horizon)) for state in some.tolist()])
     return (
         (seconds(lambda: rg.RHIRL.paper(env, horizon).fit(demos)), gradient * (agent.steps + 1)),
         (seconds(lambda: likelihood(weights)), gradient),
-        (seconds(lambda: [decide(episode) for episode in demos]) / len(states), decision),
+        (seconds(lambda: [decide(episode) for episode in episodes]) / len(states), decision),
         (seconds(lambda: agent.predict(batch)) / len(batch), decision),
     )
 

@@ -38,7 +38,7 @@ class Spaces:
     def batch(self, observation: ArrayLike) -> tuple[np.ndarray, bool]:
         """One observation or a batch as states [N, D], and whether it was one."""
         try:
-            states = np.asarray(observation, np.float64, order="C")
+            states = np.asarray(observation, float, order="C")
         except (TypeError, ValueError):
             hint = "; reset() returns (observation, info)" if isinstance(observation, tuple) else ""
             raise ValueError(f"expected an observation of numbers, got {observation!r}{hint}") from None
@@ -61,7 +61,7 @@ class AbsentEnv(gym.Env):
     """Stands in for the environment of a loaded agent, when its file could not name one."""
 
     def __init__(self, spaces: Spaces) -> None:
-        vectors = gym.spaces.Box(-np.inf, np.inf, (spaces.size,), np.float64)
+        vectors = gym.spaces.Box(-np.inf, np.inf, (spaces.size,), float)
         self.observation_space = gym.spaces.Discrete(spaces.n_states) if spaces.n_states else vectors
         self.action_space = gym.spaces.Discrete(spaces.n_actions)
 

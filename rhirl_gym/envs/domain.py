@@ -82,13 +82,13 @@ class Domain(ABC):
         count = len(states)
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             raise ValueError(f"expected {count} whole-number actions, got {actions.dtype} of shape {actions.shape}")
-        moved = np.empty(states.shape), np.empty(count, np.bool_), np.empty(count, np.bool_)
+        moved = np.empty(states.shape), np.empty(count, bool), np.empty(count, bool)
         self.advance(self.world, states, np.ascontiguousarray(actions, np.int64), *moved)
         return moved
 
     def as_states(self, states: ArrayLike) -> np.ndarray:
         """States as the kernels need them: contiguous float64 [N, D]."""
-        states = np.ascontiguousarray(states, np.float64)
+        states = np.ascontiguousarray(states, float)
         if states.ndim != 2 or states.shape[1] != len(self.state_names):
             raise ValueError(f"expected states of shape [N, {len(self.state_names)}], got {states.shape}")
         return states
@@ -97,7 +97,7 @@ class Domain(ABC):
         """One state [D] that a user chose. A value that float32 rounded past a bound is put back on it."""
         expected = f"a state is ({', '.join(self.state_names)})"
         try:
-            start = np.array(state, np.float64)
+            start = np.array(state, float)
         except (TypeError, ValueError):
             raise ValueError(f"{expected}, all numbers; got {state!r}") from None
         if start.shape != self.low.shape:

@@ -41,7 +41,7 @@ class Dynamics:
         self.n_actions = checks.whole("the model's n_actions", model.n_actions, 1)
         self.samples, self.seed = checks.whole("samples", samples, 1), seed
         states = getattr(model, "states", None)
-        self.states = None if states is None else np.ascontiguousarray(states, np.float64).reshape(len(states), -1)
+        self.states = None if states is None else np.ascontiguousarray(states, float).reshape(len(states), -1)
         self.steps_taken = 0
 
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -54,7 +54,7 @@ class Dynamics:
             drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
             return *drawn, np.full((len(states), self.samples), 1 / self.samples)
         *listed, chances = self.model.outcomes(states, actions)
-        chances = np.ascontiguousarray(chances, np.float64)
+        chances = np.ascontiguousarray(chances, float)
         if chances.shape[:-1] != actions.shape or not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
             raise ValueError(f"the model's probabilities must be [{len(states)}, K], each row summing to 1")
         next_states, ended = self._checked(listed, (*chances.shape, states.shape[1]))
@@ -78,7 +78,7 @@ class Dynamics:
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:
             raise ValueError(f"the model's {self.kind} must return next states and terminated")
-        next_states, ended = np.ascontiguousarray(result[0], np.float64), np.ascontiguousarray(result[1], np.bool_)
+        next_states, ended = np.ascontiguousarray(result[0], float), np.ascontiguousarray(result[1], bool)
         if next_states.shape != shape or ended.shape != shape[:-1]:
             raise ValueError(
                 f"the model's {self.kind} must return next states {list(shape)} and terminated {list(shape[:-1])}, "
