@@ -15,6 +15,7 @@ from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.cleaning import clean
 from rhirl_gym.agents.models.base import LearnedModel
+from rhirl_gym.agents.models.finite import TableModel
 from rhirl_gym.agents.parts import Features
 from rhirl_gym.agents.rehearsal.endings import GoodEndings, before_the_fall, by_chance, were_falls
 from rhirl_gym.agents.rehearsal.intent import Intent
@@ -100,6 +101,8 @@ class RHIRL(RewardLearner):
         self._endings: GoodEndings | None = None
         self._scales, self._round_horizon = np.empty(0), MAX_HORIZON
         self._chooses_features = features is None
+        self._taken: np.ndarray | None = None
+        self._stand_ins: np.ndarray | None = None
 
     @staticmethod
     def paper(env: gym.Env, horizon: int, **options: Any) -> "PaperRHIRL":
@@ -115,7 +118,8 @@ class RHIRL(RewardLearner):
         return q[0] if single else q
 
     def _act(self, states: np.ndarray) -> np.ndarray:
-        return self.planner.q_values(states, self.weights).argmax(1)
+        best = self.planner.q_values(states, self.weights).argmax(1)
+        return best if self._stand_ins is None else self._stand_ins[states[:, 0].astype(int), best]
 
     def _probabilities(self, states: np.ndarray) -> np.ndarray:
         return np.exp(log_softmax(self.planner.q_values(states, self.weights), self.backup.beta))
@@ -139,6 +143,9 @@ class RHIRL(RewardLearner):
         report.episodes, report.steps = len(kept), len(states)
         self._choose_features(any(not episode.terminated for episode in _whole(kept)))
         self._freeze_features(states)
+        if isinstance(self.model, TableModel):
+            edges = np.arange(len(self.model.states) + 1), np.arange(self.spaces.n_actions + 1)
+            self._keep_habits(np.histogram2d(states[:, 0], actions, edges)[0])
         progress("fitting", 0, 1)
         with one_blas_thread():
             self.weights, report.log_likelihood, report.converged = self._most_probable(states, actions)
@@ -218,14 +225,21 @@ class RHIRL(RewardLearner):
             offered = self.model.feature_sets() if hasattr(self.model, "feature_sets") else {}
             self._features = "open_ended" if carries_on and "open_ended" in offered else None
 
+    def _keep_habits(self, taken: np.ndarray) -> None:
+        """No reward for states can part actions with the same outcomes, so how often each was taken [S, A] does."""
+        self._taken, self._stand_ins = taken, self.model.stand_ins(taken)
+
     def _arrays(self) -> Arrays:
         arrays = super()._arrays() | {"scales": self._scales, "round_horizon": np.array(self._round_horizon)}
+        arrays |= {} if self._taken is None else {"taken": self._taken}
         return arrays | (vars(self._intent) if self._intent else {}) | (vars(self._endings) if self._endings else {})
 
     def _restore(self, arrays: Arrays) -> None:
         self._choose_features(not arrays.get("ends", True))
         super()._restore(arrays)
         self._scales, self._round_horizon = arrays["scales"], max(1, int(arrays["round_horizon"]))
+        if "taken" in arrays and isinstance(self.model, TableModel):
+            self._keep_habits(arrays["taken"])
         self._intent, self._endings = _if_saved(Intent, arrays), _if_saved(GoodEndings, arrays)
 
 

@@ -61,7 +61,7 @@ class AbsentEnv(gym.Env):
     """Stands in for the environment of a loaded agent, when its file could not name one."""
 
     def __init__(self, spaces: Spaces) -> None:
-        vectors = gym.spaces.Box(-np.inf, np.inf, (spaces.size,), float)
+        vectors = gym.spaces.Box(-np.inf, np.inf, (spaces.size,), np.float64)
         self.observation_space = gym.spaces.Discrete(spaces.n_states) if spaces.n_states else vectors
         self.action_space = gym.spaces.Discrete(spaces.n_actions)
 

@@ -71,6 +71,17 @@ def test_a_table_model_gives_the_tables_chances(name):
             assert np.abs(difference).max() < 1e-12
 
 
+def test_of_actions_with_the_same_outcomes_it_takes_the_demonstrated_one(tmp_path):
+    """From the start, a slip over the cliff and a bump into the wall both lead back to the start."""
+    env, start, left = gym.make("CliffWalkingSlippery-v1"), 36, 3
+    agent = rg.RHIRL(env, rehearse=False).fit(rg.collect(best_by_table(env), env, 10))
+    agent.save(tmp_path / "cliff.agent")
+    assert agent.q_values(start)[0] == pytest.approx(agent.q_values(start)[left])
+    for player in (agent, rg.load_agent(tmp_path / "cliff.agent"), agent.transfer(env)):
+        assert player.predict(start)[0] == left
+    assert rg.evaluate(agent, env, 30).mean_return > -90
+
+
 def test_the_tables_rewards_are_never_read():
     blind = firm_lake()
     for listed in (listed for actions in blind.unwrapped.P.values() for listed in actions.values()):

@@ -96,6 +96,16 @@ class TableModel(FiniteModel):
             ) from error
         self._tabulate(Experience(states[:, None], actions.astype(np.int64), arrivals[:, None], endings), chances)
 
+    def stand_ins(self, taken: np.ndarray) -> np.ndarray:
+        """For each state and action [S, A], the most `taken` [S, A] of the actions that have the very same outcomes."""
+        if taken.shape != (len(self.states), self.n_actions):
+            raise ValueError(f"the counts of demonstrated actions do not fit an environment with {self.spaces}")
+        outcomes = np.concatenate(list(self.arrays.values()), axis=2).round(12)
+        stand_ins = np.indices(taken.shape)[1]
+        for state, action in np.argwhere(taken)[taken[taken != 0].argsort(kind="stable")]:
+            stand_ins[state, (outcomes[state] == outcomes[state, action]).all(axis=1)] = action
+        return stand_ins
+
 
 class CountedModel(FiniteModel, LearnedModel):
     """Each outcome is as likely as it was frequent."""
