@@ -29,6 +29,7 @@ WORK = [
     ("Navigation", NAVIGATION, 6, (122, 30), (12, 50), (0.43, 5)),
     ("Navigation", NAVIGATION, 45, (2695, 50), (246, 100), (122, 100)),
 ]
+JOBS = "training", "gradient", "decision", "decision in a batch", "search from one state"
 
 
 def replayed(env, name):
@@ -40,7 +41,7 @@ def replayed(env, name):
 
 
 def measure(env, demos, horizon):
-    """Our seconds and plain Python's: for training, a gradient, a decision, and a decision within a batch."""
+    """Our seconds and plain Python's, for each of `JOBS`. The last is only for finite models."""
     agent = rg.RHIRL.paper(env, horizon).fit(demos)
     states, actions, weights = demos.states, demos.actions, agent.weights
     likelihood, batch = Likelihood(agent.planner, states, actions), np.resize(states, (1000, states.shape[1]))
@@ -59,24 +60,27 @@ def measure(env, demos, horizon):
 
     gradient = plain(lambda oracle: oracle.log_likelihood(states.tolist(), actions.tolist(), horizon))
     decision = np.mean([plain(lambda oracle, s=tuple(state): oracle.q(s, horizon)) for state in some.tolist()])
-    return (
+    times = [
         (seconds(lambda: rg.RHIRL.paper(env, horizon).fit(demos)), gradient * (agent.steps + 1)),
         (seconds(lambda: likelihood(weights)), gradient),
         (seconds(lambda: [decide(episode) for episode in episodes]) / len(states), decision),
         (seconds(lambda: agent.predict(batch)) / len(batch), decision),
-    )
+    ]
+    if agent.dynamics.states is not None:
+        search = seconds(lambda: [agent.planner.search(state[None], weights[None]) for state in some]) / len(some)
+        times.append((search, decision))
+    return times
 
 
 def main():
     table("Work", "Ours (ms)", "BURLAP (ms)", "BURLAP / ours", "Target", "Plain Python / ours")
     for domain, (env_id, name), horizon, *targets in WORK:
         env = gym.make(env_id)
-        targets.append((targets[-1][0], 10))
+        targets += [(targets[-1][0], 10), (targets[-1][0], 0)]
         times = measure(env, replayed(env, name), horizon)
-        jobs = "training", "gradient", "decision", "decision in a batch"
-        for job, (ours, plain), (burlap, target) in zip(jobs, times, targets, strict=True):
+        for job, (ours, plain), (burlap, target) in zip(JOBS, times, targets, strict=False):
             ratio = burlap / (ours * 1e3)
-            verdict = f"{target:g}x" + ("" if ratio >= target else " (missed)")
+            verdict = f"{target:g}x" + ("" if ratio >= target else " (missed)") if target else ""
             speedup = f"{ratio:,.{2 if ratio < 10 else 0}f}x"
             row(
                 f"{domain} h={horizon}, {job}",
