@@ -75,7 +75,8 @@ def plot_weights(agent: Any, *, ax: Axes | None = None) -> Axes:
     shown = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
     ax = ax or _new_axes((6, 1.2 + 0.22 * len(shown)))
     bars = ax.barh(range(len(shown)), weights[shown], color=SLATE)
-    ax.bar_label(bars, [f"{weight:.3g}" for weight in weights[shown].round(3) + 0], padding=2, size=8)
+    labels = [f"{weight:{'.0f' if abs(weight) >= 100 else '.3g'}}" for weight in weights[shown].round(3) + 0]
+    ax.bar_label(bars, labels, padding=2, size=8)
     ax.use_sticky_edges = False
     ax.margins(x=0.25)  # room for those labels
     ax.set_yticks(range(len(shown)), [plain(agent.feature_names[index]) for index in shown], fontsize=9)
