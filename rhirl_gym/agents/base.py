@@ -20,6 +20,7 @@ from rhirl_gym.agents.storage import Arrays, Header, write_agent
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.planning.model import draw
 from rhirl_gym.progress import Progress, silent
 
 
@@ -51,11 +52,7 @@ class Agent(ABC):
     ) -> tuple[Any, None]:
         """SB3's signature: the action for one observation, or actions [N] for a batch, and no recurrent state."""
         states, single = self._states(observation)
-        if deterministic:
-            actions = self._act(states)
-        else:
-            passed = self._probabilities(states).cumsum(axis=1)[:, :-1] <= self._rng.random((len(states), 1))
-            actions = passed.sum(axis=1)
+        actions = self._act(states) if deterministic else draw(self._probabilities(states), self._rng)
         return actions[0] if single else actions, None
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -16,7 +16,7 @@ from rhirl_gym.compiled import kernel
 from rhirl_gym.demos.checking import check_dynamics
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import altering_wrapper, step_limit
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.planning.features import FeatureSet, spread_of
 from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.planning.threads import one_blas_thread
@@ -61,8 +61,7 @@ class BehaviorCloning(Agent):
         features = self._input_features(states[:1])
         standardisation = features.standardisation(states)
         inputs = features.quadratic(standardisation)(states)
-        spread = inputs.std(axis=0)
-        mean, spread = inputs.mean(axis=0), np.where(spread > 1e-9, spread, 1.0)
+        mean, spread = inputs.mean(axis=0), spread_of(inputs)
         progress("cloning", 0, 1)
         learned, converged = self._classify((inputs - mean) / spread, actions)
         progress("cloning", 1, 1)

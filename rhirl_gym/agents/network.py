@@ -13,6 +13,7 @@ import numpy as np
 from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.rewards import LinearPricing, LinearReward
 from rhirl_gym.planning.sweeps import NO_ROWS, Rewards
+from rhirl_gym.planning.threads import one_torch_thread
 
 try:
     import torch
@@ -120,17 +121,12 @@ class Network(torch.nn.Module):
 
     @contextmanager
     def _with(self, changes: np.ndarray) -> Iterator[None]:
-        """Callers take turns to set the parameters. Torch gets one thread, so that its sums repeat on any machine."""
-        with _TURNS:
+        """Callers take turns to set the parameters."""
+        with _TURNS, one_torch_thread():
             if not np.array_equal(changes, self._changes):
                 torch.nn.utils.vector_to_parameters(torch.tensor(self._initial + changes), self._trained)
                 self._changes = changes.copy()
-            threads = torch.get_num_threads()
-            torch.set_num_threads(1)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(threads)
+            yield
 
     def _outputs(self, features: np.ndarray) -> Iterator[torch.Tensor]:
         if missing := len(self.mean) - features.shape[1]:

@@ -83,11 +83,11 @@ class NeuralRHIRL(RHIRL):
         self.planner = Planner(linear.dynamics, reward, linear.horizon, linear.backup, linear.max_memory)
 
     def _most_probable(self, states: np.ndarray, actions: np.ndarray) -> posterior.Mode:
-        n_changes, n_actions = self._network.n_changes, self.spaces.n_actions
+        n_changes = self._network.n_changes
         scales = posterior.feature_scales(Likelihood(self._linear, states, actions), len(self.family.names))
         self._scales = np.append(scales, np.full(n_changes, np.inf))  # rehearsal leaves the network as it is
 
-        choices = states.repeat(n_actions, axis=0), np.tile(np.arange(n_actions), len(states))
+        choices = self.dynamics.every_action(states)
         arrivals, ended = self.dynamics.step(*choices, np.random.default_rng(self.seed))
         columns = self.family.columns(*choices, arrivals, ended)
         spread = columns.std(axis=0)

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
+from rhirl_gym.agents.models.base import Experience
 from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.demos.collecting import collect
 
@@ -67,10 +68,8 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _gauge(self, agent: Any) -> None:
         own = collect(agent, self.env, GAUGE_EPISODES)
-        arrivals = np.concatenate([episode.observations[1:] for episode in own])
-        ended = np.zeros(len(arrivals), bool)
-        ended[np.cumsum(list(map(len, own))) - 1] = [episode.terminated for episode in own]
-        rewards = self._reward(own.states, own.actions, arrivals, ended)
+        steps = Experience.of(own)
+        rewards, ended = self._reward(*steps), steps.ended
         along_the_way = rewards if ended.all() else rewards[~ended]
         self._best = along_the_way.max()
         shortfalls = self._best - along_the_way

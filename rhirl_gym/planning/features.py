@@ -30,12 +30,11 @@ class FeatureSet:
         return self.function(self.as_states(states))
 
     def standardisation(self, states: np.ndarray) -> np.ndarray:
-        """The mean and the spread [2, C] of the coordinates over states [N, D]. A constant one has spread 1."""
+        """The mean and the spread [2, C] of the coordinates over states [N, D]."""
         if not self.coordinates:
             return np.empty((2, 0))
         coordinates = self(states)[:, : self.coordinates]
-        spread = coordinates.std(axis=0)
-        return np.array([coordinates.mean(axis=0), np.where(spread > 1e-9, spread, 1.0)])
+        return np.array([coordinates.mean(axis=0), spread_of(coordinates)])
 
     def quadratic(self, standardisation: np.ndarray) -> "FeatureSet":
         """The standardised coordinates, their products, then the other columns as they are."""
@@ -62,6 +61,12 @@ def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.nd
         for i in range(others):
             features[n, column + np.uint64(i)] = columns[n, np.uint64(size + i)]
     return features
+
+
+def spread_of(rows: np.ndarray) -> np.ndarray:
+    """The standard deviation [C] of each column of rows [N, C], as a unit to divide by: 1 for a constant column."""
+    spread = rows.std(axis=0)
+    return np.where(spread > 1e-9, spread, 1.0)
 
 
 def checked_columns(what: str, values: ArrayLike, rows: int, columns: int | None = None) -> np.ndarray:

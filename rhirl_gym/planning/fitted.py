@@ -5,6 +5,7 @@ It is crude where a lattice is sharp, but it still serves where there are too ma
 
 import numpy as np
 
+from rhirl_gym.planning.features import spread_of
 from rhirl_gym.planning.meshes import levels
 from rhirl_gym.planning.values import Problem
 
@@ -30,8 +31,8 @@ class FittedValues:
                 f"the built-in solvers take at most {MOST_VARIABLES} state variables, got {samples.shape[1]}; "
                 'use solver="ppo"'
             )
-        self.problem, self._mean, spread = problem, samples.mean(axis=0), samples.std(axis=0)
-        self._spread, self._pairs = np.where(spread > 1e-9, spread, 1.0), np.triu_indices(samples.shape[1] + 1)
+        self.problem, self._mean, self._spread = problem, samples.mean(axis=0), spread_of(samples)
+        self._pairs = np.triu_indices(samples.shape[1] + 1)
         self._here, self._table = self._basis(samples), self._steps(samples)
 
     def solve(self, weights: np.ndarray, ridge: float) -> np.ndarray:

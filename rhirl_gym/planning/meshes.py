@@ -37,11 +37,15 @@ class Listing:
         self._index.add(states, np.zeros(len(states), np.int32))
         self.states = self._index.states[: self._index.count]
 
-    def locate(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def numbers(self, states: np.ndarray) -> np.ndarray:
+        """The row [N] of `self.states` that holds each of states [N, D]."""
         numbers = self._index.find(states)
         if (numbers < 0).any():
             raise ValueError(f"{states[numbers.argmin()].tolist()} is not one of the model's states")
-        return numbers[:, None], np.ones((len(states), 1))
+        return numbers
+
+    def locate(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.numbers(states)[:, None], np.ones((len(states), 1))
 
 
 class Lattice:

@@ -71,9 +71,12 @@ class Dynamics:
         next_states, ended, chances = self.outcomes(states, actions)
         if chances is None:
             return next_states, ended
-        passed = (chances.cumsum(axis=1)[:, :-1] <= rng.random((len(states), 1))).sum(axis=1)
-        drawn = np.arange(len(states)) * chances.shape[1] + passed
+        drawn = np.arange(len(states)) * chances.shape[1] + draw(chances, rng)
         return next_states[drawn], ended[drawn]
+
+    def every_action(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
+        return states.repeat(self.n_actions, axis=0), np.tile(np.arange(self.n_actions), len(states))
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:
@@ -86,3 +89,8 @@ class Dynamics:
             )
         self.steps_taken += shape[0]
         return next_states, ended
+
+
+def draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A column [N] for each row of probabilities [N, K]."""
+    return (chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from rhirl_gym.planning.budget import MAX_MEMORY, Budget
 from rhirl_gym.planning.graph import Graph, expand
+from rhirl_gym.planning.meshes import Listing
 from rhirl_gym.planning.model import Dynamics
-from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.rewards import Pricing, RewardFamily
 from rhirl_gym.planning.sweeps import Backup
 from rhirl_gym.planning.threads import in_threads
@@ -60,7 +60,7 @@ class Planner:
             key, table = self._solved
             if key != weights.tobytes():
                 _, table = self._solved = weights.tobytes(), self._solve(weights)
-            return table[self._numbers(states)]
+            return table[self._listing.numbers(states)]
         if len(states) == 1 and self._tree and (graph := self._tree.grow(states)):
             return self.backup.q_values(graph, self.reward.on(graph).rewards(weights[None]))
         return self.search(states, weights[None])
@@ -80,7 +80,7 @@ class Planner:
             return lambda states, groups: self.search(states, weights, groups).argmax(axis=1)
         work = self._everywhere[0].reach.sum()
         tables = np.array(in_threads(lambda row: self._solve(row).argmax(axis=1).astype(np.int32), weights, work))
-        return lambda states, groups: tables[groups, self._numbers(states)].astype(np.int64)
+        return lambda states, groups: tables[groups, self._listing.numbers(states)].astype(np.int64)
 
     def horizon_within(self, nodes: int, states: np.ndarray) -> int:
         """The longest horizon, from 2 up to this one, at which a decision in states [N, D] stays within `nodes`."""
@@ -100,20 +100,15 @@ class Planner:
         return Tree(self.dynamics, self.horizon, self.backup.endings == "continue") if small else None
 
     @cached_property
-    def _everywhere(self) -> tuple[Graph, Pricing, Nodes]:
-        """The lookahead from every state of a finite model, and an index of those states."""
-        states = self.dynamics.states
-        assert states is not None
-        index = Nodes(states.shape[1], len(states))
-        index.add(states, np.zeros(len(states), np.int32))
-        return *self.look_ahead(index.states[: index.count]), index
+    def _listing(self) -> Listing:
+        assert self.dynamics.states is not None
+        return Listing(self.dynamics.states)
+
+    @cached_property
+    def _everywhere(self) -> tuple[Graph, Pricing]:
+        """The lookahead from every state of a finite model."""
+        return self.look_ahead(self._listing.states)
 
     def _solve(self, weights: np.ndarray) -> np.ndarray:
-        graph, pricing, _ = self._everywhere
+        graph, pricing = self._everywhere
         return self.backup.q_values(graph, pricing.rewards(weights[None]))
-
-    def _numbers(self, states: np.ndarray) -> np.ndarray:
-        numbers = self._everywhere[2].find(states)
-        if numbers.min() < 0:
-            raise ValueError(f"{states[numbers.argmin()].tolist()} is not one of the model's states")
-        return numbers

@@ -1,8 +1,8 @@
 """Spreading kernels over the cores. Results come back in order, so they never depend on the number of threads."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 import numba
@@ -29,3 +29,16 @@ def one_blas_thread() -> AbstractContextManager:
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be limited)
 
     return threadpool_limits(1, "blas")
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Faster for networks as small as ours, and the same result on any number of cores."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

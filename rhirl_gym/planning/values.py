@@ -32,7 +32,7 @@ class Problem:
         The odds of an arrival are its probability times the discount, and zero if the episode ended.
         """
         shape = len(states), self.dynamics.n_actions, -1
-        states, actions = states.repeat(shape[1], axis=0), np.arange(shape[0] * shape[1]) % shape[1]
+        states, actions = self.dynamics.every_action(states)
         arrivals, ended, chances = self.dynamics.outcomes(states, actions)
         if chances is not None:
             states, actions = states.repeat(chances.shape[1], axis=0), actions.repeat(chances.shape[1])
@@ -58,12 +58,7 @@ class ValueIteration:
     def solve(self, weights: np.ndarray) -> np.ndarray:
         """The value [S] of each state of the mesh under weights [P]."""
         features, successors, odds = self._table
-        return _iterate(
-            np.tensordot(features, weights, 1),
-            successors,
-            odds,
-            self.mesh.tolerance,
-        )
+        return _iterate(np.tensordot(features, weights, 1), successors, odds, self.mesh.tolerance)
 
     def q_values(self, states: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Q [N, A] of states [N, D], from one step of the model and the `values` of where it leads."""

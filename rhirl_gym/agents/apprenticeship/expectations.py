@@ -7,6 +7,7 @@ import numpy as np
 from rhirl_gym.agents.apprenticeship.task import Policy
 from rhirl_gym.agents.apprenticeship.trials import MODEL_LANES, Steps, Trials
 from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.planning.features import spread_of
 from rhirl_gym.planning.rewards import LinearReward
 
 _CHUNK = 8192  # steps
@@ -38,9 +39,9 @@ class Expectations:
     def scales(self, wandered: Steps, rng: np.random.Generator) -> np.ndarray:
         """Each feature's spread [P] over equally many demonstrated and random steps."""
         drawn = [run.features(self._reward, rng.integers(len(run.lanes), size=500)) for run in (self.shown, wandered)]
-        scales = np.vstack(drawn).std(axis=0)
+        scales = spread_of(np.vstack(drawn))
         scales[-1 - len(self._reward.action_feature_names)] = 0.5  # the ending: one step, but it stands for many
-        return np.where(scales > 1e-9, scales, 1.0)
+        return scales
 
 
 def discounted_mean(steps: Steps, reward: LinearReward, gamma: float, windows: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from rhirl_gym.agents.models.base import Experience, LearnedModel
 from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.compiled import kernel, summing_kernel
+from rhirl_gym.planning.features import spread_of
 from rhirl_gym.planning.threads import one_blas_thread
 
 MOST_FOR_PRODUCTS = 16
@@ -60,7 +61,7 @@ class RegressionModel(LearnedModel):
         kept = (np.arange(len(experience.actions)) % every == 0) | experience.ended
         states, actions, arrivals, ended = (column[kept] for column in experience)
         seen = np.vstack([states, arrivals])
-        frame = np.array([seen.min(axis=0), seen.max(axis=0), seen.mean(axis=0), _spread(seen)])
+        frame = np.array([seen.min(axis=0), seen.max(axis=0), seen.mean(axis=0), spread_of(seen)])
         terms = _terms(states, self._pairs, frame)
         by_action = np.eye(self.n_actions)[actions, :, None] * terms[:, None, : size + 1]
         with one_blas_thread():
@@ -75,14 +76,9 @@ class RegressionModel(LearnedModel):
         self._arrays = {name: np.ascontiguousarray(arrays[name], np.float64) for name in self._shapes}
 
 
-def _spread(values: np.ndarray) -> np.ndarray:
-    spread = values.std(axis=0)
-    return np.where(spread > 1e-9, spread, 1.0)
-
-
 def _robust_fit(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """Least squares, reweighted so that a few collisions do not bend the dynamics everywhere else."""
-    weights, units = np.ones(len(inputs)), _spread(changes)
+    weights, units = np.ones(len(inputs)), spread_of(changes)
     for _ in range(4):
         weighted = inputs.T * weights
         fit = np.linalg.solve(weighted @ inputs + _RIDGE * np.eye(len(weighted)), weighted @ changes)

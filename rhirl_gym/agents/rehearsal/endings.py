@@ -11,7 +11,7 @@ import numpy as np
 from rhirl_gym.agents.rehearsal.likeness import ALIKE, MOST_STATES, thinned, unlikeness
 from rhirl_gym.agents.rehearsal.practice import Practice
 from rhirl_gym.demos.episodes import Episode
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.planning.features import FeatureSet, spread_of
 from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.rollouts import Rollouts
@@ -51,7 +51,7 @@ class GoodEndings:
         some = [episodes[number] for number in thinned(np.arange(len(episodes)), 32)]
         closings = [features(episode.observations[-steps:]) for episode in some]
         seen = features(np.concatenate([chance.arrivals, *(episode.states for episode in some[:4])]))
-        units = np.where(seen.std(axis=0) > 1e-9, seen.std(axis=0), 1.0)
+        units = spread_of(seen)
         apart = np.array([[_distances(b, a, units).mean() for b in closings] for a in closings])
         usual = apart[apart.sum(axis=1).argmin()] < ALIKE
         good = cls(thinned(np.concatenate(list(compress(closings, usual)))), units, steps, np.array(usual.mean()))

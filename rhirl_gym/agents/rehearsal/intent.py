@@ -95,7 +95,7 @@ class Intent:
 def _aversions(demos: Demos, features: FeatureSet, dynamics: Dynamics, rng: np.random.Generator) -> np.ndarray:
     """The log of how much less often the demonstrator triggered a feature than random actions would have, less ln 2."""
     states, actions, n_actions = thinned(demos.states, 5000), thinned(demos.actions, 5000), dynamics.n_actions
-    arrivals, _ = dynamics.step(states.repeat(n_actions, axis=0), np.tile(np.arange(n_actions), len(states)), rng)
+    arrivals, _ = dynamics.step(*dynamics.every_action(states), rng)
     columns = features(arrivals).reshape(len(states), n_actions, -1)
     binary = np.isin(columns, (0, 1)).all(axis=(0, 1)) & (np.arange(columns.shape[2]) >= features.coordinates)
     by_chance, by_choice = columns.mean(axis=1).sum(axis=0), columns[np.arange(len(states)), actions].sum(axis=0)

@@ -22,6 +22,7 @@ from rhirl_gym.envs.config import EnvConfig, wrappers
 from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS, Recipe, recipe_for
 from rhirl_gym.files import replacing
+from rhirl_gym.planning.threads import one_torch_thread
 from rhirl_gym.progress import Progress, silent
 
 MOST_CHECKPOINTS, LEAST_STEPS_BETWEEN, CHECKPOINT_EPISODES = 20, 10_000, 50
@@ -59,24 +60,18 @@ def train_sb3(
     in `cache_folder()` and reused for the same environment, settings, seed and recipe.
     """
     require_sb3()
-    import torch
-
     checks.one_of("algorithm", algorithm, ALGORITHMS)
     if not isinstance(checked_env(env).action_space, gym.spaces.Discrete):
         raise ValueError(f"expected discrete actions, got {env.action_space}")
     recipe = recipe_for(algorithm, getattr(env.unwrapped.spec, "id", None)).but(**changes)
     recipe, seed = recipe.but(steps=checks.whole("steps", recipe.steps, 1)), checks.whole("seed", seed, 0, 2**31)
     path = _cache_path(algorithm, env, seed, recipe) if cache else None
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # faster for networks this small, and the same result on any number of cores
-    try:
+    with one_torch_thread():
         trained = _untrained(algorithm, env, seed, recipe)
         if path is None or not _reuse(trained, path):
             _learn(trained, env, seed, recipe.steps, progress)
             if path is not None:
                 _keep(trained, path)
-    finally:
-        torch.set_num_threads(threads)
     return trained
 
 
