@@ -24,7 +24,7 @@ class Likelihood:
     """Builds the lookahead from the demonstrated states [N, D] once, in fixed parts that are summed in order."""
 
     def __init__(self, planner: Planner, states: np.ndarray, actions: np.ndarray) -> None:
-        self.backup, self.actions = planner.backup, actions
+        self.backup = planner.backup
         self._taken = np.eye(planner.dynamics.n_actions)[actions]
 
         def part(steps: slice) -> _Part:

@@ -115,7 +115,7 @@ def _runs(experiment: Experiment, lesson: Lesson, learner: Learner, seeds: range
 
 def _score(experiment: Experiment, column: Column, agent: Any) -> Score:
     world = gym.make(experiment.env_id, **column.changes)
-    if column.changes and hasattr(agent, "transfer"):
+    if column.changes:
         agent = agent.transfer(world)
     result = evaluate(agent, world, starts=[column.start])
     return int(getattr(result, experiment.measure)[0]) if result.successes[0] else None

@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
-def _option(panel: str, *names: str, **keywords: Any) -> Any:
-    return typer.Option(*names, rich_help_panel=panel, **keywords)
-
-
 def compare(
     source: Annotated[
         str, typer.Argument(metavar="ENV|FILE", help="Demonstrations, or a domain's id to learn from scripted ones.")
@@ -48,13 +44,13 @@ def compare(
     env_id: EnvId = None,
     settings: Settings = None,
     seed: Seed = 0,
-    horizons: Annotated[str | None, _option("Sweeps", "--horizons", "--horizon", help="Such as 1,2,4.")] = None,
-    demos: Annotated[str | None, _option("Sweeps", help="Numbers of demonstrations, such as 1,2,4.")] = None,
-    seeds: Annotated[int, _option("Sweeps", min=1, max=10_000, help="How many seeds, counting from --seed.")] = 1,
-    jobs: Annotated[int, _option("Sweeps", help="Processes to run in; -1 for every core.")] = 1,
-    scheduler: Annotated[str | None, _option("Sweeps", help="The address of a Dask scheduler to run on.")] = None,
-    out: Annotated[Path | None, _option("Output", help="A .json or .csv file, written after each row.")] = None,
-    plot: Annotated[Path | None, _option("Output", help="Draw the table to a picture, such as table.png.")] = None,
+    horizons: Annotated[str | None, typer.Option("--horizons", "--horizon", help="Such as 1,2,4.")] = None,
+    demos: Annotated[str | None, typer.Option(help="Numbers of demonstrations, such as 1,2,4.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds, counting from --seed.")] = 1,
+    jobs: Annotated[int, typer.Option(help="Processes to run in; -1 for every core.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A .json or .csv file, written after each row.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the table to a picture, such as table.png.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Train several agents and score them on the same fresh starts."""
