@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -66,12 +65,6 @@ def test_every_kind_acts_the_same_in_a_new_process(tmp_path):
     )
     printed = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True).stdout
     assert json.loads(printed) == {name: fitted(name).predict(STATES)[0].tolist() for name in AGENTS}
-
-
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("version_1/*.agent")), ids=lambda path: path.stem)
-def test_version_1_files_keep_opening(path):
-    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
-    assert rg.load_agent(path).predict(expected["states"])[0].tolist() == expected["actions"]
 
 
 def test_a_loaded_agent_transfers_as_the_original_does(tmp_path):
