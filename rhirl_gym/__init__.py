@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.agents.sb3 import load_sb3 as load_sb3
-    from rhirl_gym.demos.collecting import collect as collect
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from rhirl_gym.evaluation.reinforcement.training import train_sb3 as train_sb3
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
+    from rhirl_gym.rollouts.collecting import collect as collect
     from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
     from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
@@ -48,7 +48,7 @@ _HOMES = {
     "NoDisplayError": "ui.window.loop",
     "plot_reward": "ui.plots.reward",
     "plot_weights": "ui.plots.reward",
-    "collect": "demos.collecting",
+    "collect": "rollouts.collecting",
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",
     "RHIRL": "agents.rhirl",

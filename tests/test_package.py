@@ -31,7 +31,8 @@ def test_every_public_name_resolves():
 
 
 def test_imports_point_one_way():
-    ranks = {"planning": 0, "envs": 1, "demos": 2, "agents": 3, "evaluation": 4, "ui": 5}
+    layers = "models", "rewards", "planning", "envs", "demos", "rollouts", "learning", "agents", "evaluation", "ui"
+    ranks = {layer: rank for rank, layer in enumerate(layers)}
     for layer, rank in ranks.items():
         for path in (ROOT / "rhirl_gym" / layer).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):

@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
 from rhirl_gym.agents.report import PoorFitWarning, Report
-from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays, Header, write_agent
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import EnvConfig
-from rhirl_gym.planning.model import draw
+from rhirl_gym.models.dynamics import draw
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.spaces import Spaces
 
 
 class Agent(ABC):

@@ -9,9 +9,9 @@ import gymnasium as gym
 
 from rhirl_gym import checks
 from rhirl_gym.agents.report import Report
-from rhirl_gym.agents.spaces import AbsentEnv, Spaces
 from rhirl_gym.agents.storage import read_agent
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.spaces import AbsentEnv, Spaces
 
 if TYPE_CHECKING:
     from rhirl_gym.agents.base import Agent

@@ -16,11 +16,11 @@ from rhirl_gym.compiled import kernel
 from rhirl_gym.demos.checking import check_dynamics
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import altering_wrapper, step_limit
-from rhirl_gym.planning.features import FeatureSet, spread_of
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.sweeps import log_softmax
-from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
+from rhirl_gym.rewards.features import FeatureSet, spread_of
+from rhirl_gym.threads import one_blas_thread
 
 CLASSIFIERS = ("tree", "logistic", "mlp")
 
@@ -67,8 +67,8 @@ class BehaviorCloning(Agent):
         progress("cloning", 1, 1)
         inputs_used = {"example": states[:1], "standardisation": standardisation, "mean": mean, "spread": spread}
         self._restore(learned | inputs_used | {"classes": np.unique(actions)})
-        chances = self._probabilities(states)[np.arange(len(states)), actions]
-        return Report(len(demos), len(states), left_out, converged, float(np.log(chances.clip(1e-300)).sum()))
+        probs = self._probabilities(states)[np.arange(len(states)), actions]
+        return Report(len(demos), len(states), left_out, converged, float(np.log(probs.clip(1e-300)).sum()))
 
     def _classify(self, inputs: np.ndarray, actions: np.ndarray) -> tuple[Arrays, bool]:
         """Fit scikit-learn's classifier. Return its arrays, and whether it converged."""
@@ -109,9 +109,9 @@ class BehaviorCloning(Agent):
                 signal = (np.tanh(signal) if depth else signal) @ layer[:-1] + layer[-1]
             logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
             among_seen = np.exp(log_softmax(logits, 1.0))
-        chances = np.zeros((len(states), self.spaces.n_actions))
-        chances[:, learned["classes"]] = among_seen
-        return chances
+        probs = np.zeros((len(states), self.spaces.n_actions))
+        probs[:, learned["classes"]] = among_seen
+        return probs
 
     def _input_features(self, example: np.ndarray) -> FeatureSet:
         if self._features is None and not self.spaces.n_states:

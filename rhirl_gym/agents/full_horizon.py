@@ -6,8 +6,8 @@ import gymnasium as gym
 
 from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.envs.config import step_limit
-from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.planning.budget import MAX_HORIZON
+from rhirl_gym.spaces import checked_env
 
 GAMMA = 0.99
 OWN_HORIZON = 500

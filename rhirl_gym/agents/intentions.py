@@ -18,8 +18,8 @@ from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.agents.storage import Arrays, nested, within
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
+from rhirl_gym.threads import one_blas_thread
 
 MOST_INTENTIONS, MOST_RESTARTS = 100, 1000
 _OF_THE_FOLLOWED = ("weights", "feature_names", "reward", "transition_reward", "q_values")
@@ -184,5 +184,5 @@ class Intentions(Agent):
             agent._restore(within(f"agent{number}", arrays))
 
 
-def _normalised(chances: np.ndarray) -> np.ndarray:
-    return chances / chances.sum(axis=-1, keepdims=True)
+def _normalised(probs: np.ndarray) -> np.ndarray:
+    return probs / probs.sum(axis=-1, keepdims=True)

@@ -13,7 +13,7 @@ import numpy as np
 from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.rewards import LinearPricing, LinearReward
 from rhirl_gym.planning.sweeps import NO_ROWS, Rewards
-from rhirl_gym.planning.threads import one_torch_thread
+from rhirl_gym.threads import one_torch_thread
 
 try:
     import torch
@@ -147,7 +147,7 @@ class NeuralReward:
 
     def on(self, graph: Graph) -> "NeuralPricing":
         linear = self.linear.on(graph)
-        arrivals = np.hstack([linear.arrivals, graph.ended[:, None]]) if linear.pays_ending else linear.arrivals
+        arrivals = np.hstack([linear.arrivals, graph.terminated[:, None]]) if linear.pays_ending else linear.arrivals
         pricing = NeuralPricing(linear, self.network, graph, arrivals)
         if not len(linear.choices):
             return pricing
@@ -189,4 +189,4 @@ class NeuralPricing:
 
     @property
     def _chances(self) -> np.ndarray | float:
-        return self.graph.chances if len(self.graph.chances) else 1.0
+        return self.graph.probs if len(self.graph.probs) else 1.0

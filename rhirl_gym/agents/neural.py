@@ -10,9 +10,9 @@ from rhirl_gym import checks
 from rhirl_gym.agents import posterior
 from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.agents.storage import Arrays, nested, within
-from rhirl_gym.planning.features import FeatureSet
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.planner import Planner
+from rhirl_gym.rewards.features import FeatureSet
 
 if TYPE_CHECKING:
     import torch
@@ -88,13 +88,13 @@ class NeuralRHIRL(RHIRL):
         self._scales = np.append(scales, np.full(n_changes, np.inf))  # rehearsal leaves the network as it is
 
         choices = self.dynamics.every_action(states)
-        arrivals, ended = self.dynamics.step(*choices, np.random.default_rng(self.seed))
-        columns = self.family.columns(*choices, arrivals, ended)
+        next_states, terminated = self.dynamics.step(*choices, np.random.default_rng(self.seed))
+        columns = self.family.columns(*choices, next_states, terminated)
         spread = columns.std(axis=0)
         spread[_is_indicator(columns) | (spread < 1e-9)] = 0.5  # a rare indicator is not blown up
         # A unit of the network's output then sways a choice as much as a unit of a typical scaled weight.
         self._network.calibrate(columns.mean(axis=0), spread, gain=float(np.median(spread / scales)))
-        self._heed(_combinations(self.base_features(arrivals)))
+        self._heed(_combinations(self.base_features(next_states)))
 
         likelihood = Likelihood(self.planner, states, actions)
         return posterior.find_mode(likelihood, np.append(scales, np.full(n_changes, STIFFNESS)))

@@ -10,9 +10,9 @@ from rhirl_gym.agents.parts import own_model
 from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.progress import Progress
+from rhirl_gym.spaces import checked_env
 
 
 class PaperRHIRL(RHIRL):

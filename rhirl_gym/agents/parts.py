@@ -9,10 +9,10 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.agents.models.finite import CountedModel, TableModel, transition_table
 from rhirl_gym.agents.models.regression import MOST_FOR_PRODUCTS, RegressionModel
-from rhirl_gym.agents.spaces import AbsentEnv, Spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import altering_wrapper
-from rhirl_gym.planning.features import ActionFeatures, FeatureSet, StateFeatures, checked_columns
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet, StateFeatures, checked_columns
+from rhirl_gym.spaces import AbsentEnv, Spaces
 
 Features = str | StateFeatures | None
 """The name of a model's built-in features, a user's function, or None for the default."""

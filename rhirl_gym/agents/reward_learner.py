@@ -28,10 +28,10 @@ from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.storage import Arrays, nested, within
 from rhirl_gym.demos.checking import check_dynamics
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.planning.features import ActionFeatures
-from rhirl_gym.planning.model import SAMPLES, Dynamics
+from rhirl_gym.models.dynamics import SAMPLES, Dynamics
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rewards.features import ActionFeatures
 
 
 class RewardLearner(Agent):
@@ -106,7 +106,7 @@ class RewardLearner(Agent):
     def reward(self, states: ArrayLike, ended: ArrayLike | None = None) -> np.ndarray:
         """The learned reward [N] for arriving in states [N, D], without what the action costs.
 
-        Where `ended` [N] is true, it includes the reward for ending the episode.
+        Where `terminated` [N] is true, it includes the reward for ending the episode.
         """
         states, single = self._states(states)
         family = replace(self.family, action_features=None, action_feature_names=())

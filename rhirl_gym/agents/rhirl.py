@@ -27,15 +27,15 @@ from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import step_limit
+from rhirl_gym.models.dynamics import SAMPLES, Dynamics, Standstill
 from rhirl_gym.planning.budget import MAX_HORIZON, MAX_MEMORY
-from rhirl_gym.planning.features import ActionFeatures
 from rhirl_gym.planning.likelihood import Likelihood
-from rhirl_gym.planning.model import SAMPLES, Dynamics, Standstill
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rollouts import Rollouts
 from rhirl_gym.planning.sweeps import ENDINGS, Backup, log_softmax
-from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
+from rhirl_gym.rewards.features import ActionFeatures
+from rhirl_gym.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from rhirl_gym.agents.paper import PaperRHIRL

@@ -8,7 +8,7 @@ import numpy as np
 
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import EnvConfig, step_limit
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 
 TOLERANCE = 1e-4
 """A step agrees with the model if each variable is within this share of its largest recorded size."""
@@ -87,15 +87,15 @@ def _replay(demos: Demos, dynamics: Dynamics) -> tuple[list[tuple[int, int]], np
     for last, episode in zip(lasts, demos, strict=True):
         first = last + 1 - len(episode)
         recorded[first : first + len(episode.observations) - 1] = episode.observations[1:]
-    predicted, ended, _ = dynamics.outcomes(states, demos.actions)
+    predicted, terminated, _ = dynamics.outcomes(states, demos.actions)
     errors = np.abs(predicted.reshape(len(states), -1, states.shape[1]) - recorded[:, None])
     possible = ~(errors > np.minimum(TOLERANCE * np.abs(states).max(axis=0) + 1e-6, 0.1)).any(axis=2)
-    ended = ended.reshape(possible.shape)
-    going_on = (possible & ~ended).any(axis=1)
+    terminated = terminated.reshape(possible.shape)
+    going_on = (possible & ~terminated).any(axis=1)
     stray = np.flatnonzero(~possible.any(axis=1))
     numbers = lasts.searchsorted(stray)
     strays = list(zip(numbers.tolist(), (stray - (lasts + 1 - lengths)[numbers]).tolist(), strict=True))
-    return strays, (possible & ended).any(axis=1)[lasts], going_on[lasts]
+    return strays, (possible & terminated).any(axis=1)[lasts], going_on[lasts]
 
 
 def _ends_if_rounded(episode: Episode, dynamics: Dynamics) -> bool:

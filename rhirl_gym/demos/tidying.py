@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rhirl_gym.demos.checking import check_dynamics, check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.origin import difference
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 
 
 def merged(files: Sequence[Demos]) -> Demos:

@@ -58,11 +58,11 @@ class DomainEnv(gym.Env):
         self._actions[0] = self._last_action = chosen
         actions = model.slipped(self._actions, self.np_random) if model.slip else self._actions
         model.advance(model.world, states, actions, states, self._ended, self._obstacle)
-        ended, obstacle, payoffs = self._ended.item(), self._obstacle.item(), model.payoffs
-        reward = payoffs.ending if ended else payoffs.obstacle if obstacle else payoffs.otherwise
+        terminated, obstacle, payoffs = self._ended.item(), self._obstacle.item(), model.payoffs
+        reward = payoffs.ending if terminated else payoffs.obstacle if obstacle else payoffs.otherwise
         if self.render_mode == "human":
             self.render()
-        return states[0].copy(), reward, ended, False, {"is_success": ended, "obstacle": obstacle}
+        return states[0].copy(), reward, terminated, False, {"is_success": terminated, "obstacle": obstacle}
 
     def render(self) -> Any:
         if self.render_mode is None:

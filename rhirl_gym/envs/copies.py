@@ -11,12 +11,6 @@ _OUTSIDE_WORLD = ("pygame", "rhirl_gym.envs.screen", "stable_baselines3.common.m
 """Modules whose objects hold a window or a log file. A copy goes without them."""
 
 
-def checked_env(env: Any) -> gym.Env:
-    if not isinstance(env, gym.Env):
-        raise ValueError(f"expected one Gymnasium environment, such as gym.make returns; got {env!r}")
-    return env
-
-
 def private_copy(env: gym.Env) -> gym.Env:
     """An environment like `env`, with its wrappers and any attribute changed by hand, that opens no window."""
     shared: dict[int, Any] = {

@@ -22,6 +22,11 @@ def step_all(
     domain: Domain, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """What `env.step` gives for states [N, D] and actions [N]: next states, true rewards, ended, hit an obstacle."""
-    next_states, ended, obstacle = domain.move(states, domain.slipped(actions, rng))
+    next_states, terminated, obstacle = domain.move(states, domain.slipped(actions, rng))
     paid = domain.payoffs
-    return next_states, np.where(ended, paid.ending, np.where(obstacle, paid.obstacle, paid.otherwise)), ended, obstacle
+    return (
+        next_states,
+        np.where(terminated, paid.ending, np.where(obstacle, paid.obstacle, paid.otherwise)),
+        terminated,
+        obstacle,
+    )

@@ -50,16 +50,16 @@ class DomainVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._states is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        states, rewards, ended, obstacle = step_all(self.model, self._states, actions, self.np_random)
+        states, rewards, terminated, obstacle = step_all(self.model, self._states, actions, self.np_random)
         self._steps += 1
         if len(restarted := self._finished):
             states[restarted] = self.model.starts(self.np_random, len(restarted))
-            self._steps[restarted] = rewards[restarted] = ended[restarted] = obstacle[restarted] = 0
+            self._steps[restarted] = rewards[restarted] = terminated[restarted] = obstacle[restarted] = 0
         truncated = self._steps >= (self.max_episode_steps or np.inf)
-        self._states, self._finished = states, np.flatnonzero(ended | truncated)
+        self._states, self._finished = states, np.flatnonzero(terminated | truncated)
         stepped = self._steps > 0
-        info = {"is_success": ended.copy(), "_is_success": stepped, "obstacle": obstacle, "_obstacle": stepped}
-        return states.copy(), rewards, ended, truncated, info
+        info = {"is_success": terminated.copy(), "_is_success": stepped, "obstacle": obstacle, "_obstacle": stepped}
+        return states.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
         if self._states is None:

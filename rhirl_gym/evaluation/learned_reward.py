@@ -7,8 +7,8 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.agents.models.base import Experience
-from rhirl_gym.agents.spaces import Spaces
-from rhirl_gym.demos.collecting import collect
+from rhirl_gym.rollouts.collecting import collect
+from rhirl_gym.spaces import Spaces
 
 GAUGE_EPISODES = 30
 MARGIN = 0.5
@@ -52,15 +52,15 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         (reward,) = self.pay(before, np.reshape(action, 1), self._state, np.array([terminated]))
         return observation, float(reward), terminated, truncated, info | {"true_reward": true_reward}
 
-    def pay(self, states: Any, actions: np.ndarray, next_states: np.ndarray, ended: np.ndarray) -> np.ndarray:
+    def pay(self, states: Any, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray) -> np.ndarray:
         """The rewards [N] that `step` pays for a batch of transitions."""
-        learned = self._reward(states, actions, next_states, ended)
+        learned = self._reward(states, actions, next_states, terminated)
         if self._raw:
             return learned
         charge = self._charge(self._best - learned)
         if self._usual_ending is None:
-            return np.where(ended, 0.0, np.maximum(self._worst_charge - charge, 0) + MARGIN)
-        return -np.where(ended, self._charge(self._usual_ending - learned) * self._forever, charge + MARGIN)
+            return np.where(terminated, 0.0, np.maximum(self._worst_charge - charge, 0) + MARGIN)
+        return -np.where(terminated, self._charge(self._usual_ending - learned) * self._forever, charge + MARGIN)
 
     def _charge(self, shortfall: np.ndarray) -> np.ndarray:
         """Without the logarithm, a quadratic reward's far reaches would drown its detail near the goal."""
@@ -69,10 +69,10 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def _gauge(self, agent: Any) -> None:
         own = collect(agent, self.env, GAUGE_EPISODES)
         steps = Experience.of(own)
-        rewards, ended = self._reward(*steps), steps.ended
-        along_the_way = rewards if ended.all() else rewards[~ended]
+        rewards, terminated = self._reward(*steps), steps.terminated
+        along_the_way = rewards if terminated.all() else rewards[~terminated]
         self._best = along_the_way.max()
         shortfalls = self._best - along_the_way
         self._unit = max(np.quantile(shortfalls, 0.25), shortfalls.max() / 100) or 1.0
         self._worst_charge = self._charge(shortfalls.max())
-        self._usual_ending = np.quantile(rewards[ended], 0.25) if 2 * ended.sum() > len(own) else None
+        self._usual_ending = np.quantile(rewards[terminated], 0.25) if 2 * terminated.sum() > len(own) else None

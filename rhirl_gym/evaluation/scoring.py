@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
-from rhirl_gym.demos.playing import Playthrough
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.playing import Playthrough
 
 _STREAM = 0xE7A1
 """Keeps these starts apart from those that demonstrators and learners draw with the same seed."""

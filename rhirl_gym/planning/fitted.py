@@ -5,9 +5,9 @@ It is crude where a lattice is sharp, but it still serves where there are too ma
 
 import numpy as np
 
-from rhirl_gym.planning.features import spread_of
 from rhirl_gym.planning.meshes import levels
 from rhirl_gym.planning.values import Problem
+from rhirl_gym.rewards.features import spread_of
 
 MOST_VARIABLES = 24
 SHOWN, JITTERED, WANDERED = 500, 1500, 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rhirl_gym.compiled import kernel
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.nodes import Nodes
 
 CERTAIN = np.empty((0, 0, 0))
@@ -21,7 +21,7 @@ class Graph(NamedTuple):
     """[S] Twice the node's group, plus 1 if the transition into it ended the episode."""
     children: np.ndarray
     """[E, A, K] The node that each outcome of each action leads to."""
-    chances: np.ndarray
+    probs: np.ndarray
     """[E, A, K] The probability of each outcome; empty if all is certain."""
     reach: np.ndarray
     """[horizon + 1] How many nodes lie within each depth."""
@@ -29,7 +29,7 @@ class Graph(NamedTuple):
     """[N] The node of each state that the graph was grown from."""
 
     @property
-    def ended(self) -> np.ndarray:
+    def terminated(self) -> np.ndarray:
         return self.tags & 1 == 1
 
     def choices(self) -> tuple[np.ndarray, np.ndarray]:
@@ -56,14 +56,14 @@ def _choices(
 
 @kernel
 def _arrival_tags(
-    tags: np.ndarray, first: int, last: int, fan: int, ended: np.ndarray, past_endings: bool
+    tags: np.ndarray, first: int, last: int, fan: int, terminated: np.ndarray, past_endings: bool
 ) -> np.ndarray:
-    """The tags of the `fan` outcomes of each open node from `first` to `last`, given which of them `ended`."""
-    arrivals, row = np.empty(len(ended), np.int32), 0
+    """The tags of the `fan` outcomes of each open node from `first` to `last`, given which of them `terminated`."""
+    arrivals, row = np.empty(len(terminated), np.int32), 0
     for node in range(first, last):
         if past_endings or not tags[node] & 1:
             for _ in range(fan):
-                arrivals[row] = tags[node] & ~1 | ended[row]
+                arrivals[row] = tags[node] & ~1 | terminated[row]
                 row += 1
     return arrivals
 
@@ -86,7 +86,7 @@ def expand(
     nodes = Nodes(states.shape[1], min(unmerged, 40 * len(states) + 2000) + 256)  # room that is seldom outgrown
     roots = nodes.add(states, np.zeros(len(states), np.int32) if groups is None else (2 * groups).astype(np.int32))
     reach, children = [nodes.count], []
-    chances: list[np.ndarray] = []
+    probs: list[np.ndarray] = []
     first, n_outcomes = 0, 1
     for _ in range(horizon):
         last = nodes.count
@@ -95,14 +95,14 @@ def expand(
             break
         if watch is not None:
             watch(reach)
-        next_states, ended, probability = dynamics.outcomes(frontier, actions)
+        next_states, terminated, probability = dynamics.outcomes(frontier, actions)
         if probability is not None:
-            if chances and probability.shape[1] != n_outcomes:
+            if probs and probability.shape[1] != n_outcomes:
                 listed = f"{n_outcomes}, then {probability.shape[1]}"
                 raise ValueError(f"the model must always list as many outcomes, but gave {listed}")
             n_outcomes = probability.shape[1]
-            chances.append(probability)
-        tags = _arrival_tags(nodes.tags, first, last, n_actions * n_outcomes, ended, past_endings)
+            probs.append(probability)
+        tags = _arrival_tags(nodes.tags, first, last, n_actions * n_outcomes, terminated, past_endings)
         children.append(nodes.add(next_states, tags))
         first = last
         reach.append(nodes.count)
@@ -118,5 +118,5 @@ def expand(
         padded[tags[: reach[-2]] & 1 == 0] = rows
         return padded
 
-    edges = by_node(children), by_node(chances) if chances else CERTAIN
+    edges = by_node(children), by_node(probs) if probs else CERTAIN
     return Graph(nodes.states[: nodes.count], tags, *edges, np.array(reach), roots)

@@ -8,7 +8,7 @@ from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rewards import Pricing
 from rhirl_gym.planning.sweeps import log_softmax
-from rhirl_gym.planning.threads import in_threads
+from rhirl_gym.threads import in_threads
 
 _PART_NODES = 400_000
 _LEAST_STEPS = 16  # neighbouring steps share much of their lookahead

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.budget import MAX_MEMORY, Budget
 from rhirl_gym.planning.graph import Graph, expand
 from rhirl_gym.planning.meshes import Listing
-from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.rewards import Pricing, RewardFamily
 from rhirl_gym.planning.sweeps import Backup
-from rhirl_gym.planning.threads import in_threads
 from rhirl_gym.planning.tree import MOST_LEAVES, Tree
+from rhirl_gym.threads import in_threads
 
 Policies = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Several policies at once: states [N, D] and the policy that each follows [N] give actions [N]."""

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rhirl_gym.compiled import summing_kernel
-from rhirl_gym.planning.features import ActionFeatures, FeatureSet
 from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.sweeps import NO_ROWS, Rewards
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet
 
 
 class Pricing(Protocol):
@@ -45,11 +45,11 @@ class LinearReward:
         return *state_names, *["ending"] * self.pays_ending, *self.action_feature_names
 
     def columns(
-        self, states: np.ndarray, actions: np.ndarray, next_states: np.ndarray, ended: np.ndarray
+        self, states: np.ndarray, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray
     ) -> np.ndarray:
         """The features [N, P] of transitions."""
         blocks = [self.features(next_states)] if self.features else []
-        blocks += [ended[:, None]] * self.pays_ending
+        blocks += [terminated[:, None]] * self.pays_ending
         blocks += [self.action_features(states, actions)] if self.action_features else []
         return np.hstack(blocks, dtype=np.float64)
 

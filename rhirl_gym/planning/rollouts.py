@@ -18,11 +18,11 @@ class Rollouts(NamedTuple):
     """[M] The lane of each step."""
     actions: np.ndarray
     """[M]"""
-    arrivals: np.ndarray
+    next_states: np.ndarray
     """[M, D] The state that each step reached."""
     steps: np.ndarray
     """[L] The length of each episode."""
-    ended: np.ndarray
+    terminated: np.ndarray
     """[L] Whether it reached an ending."""
     finals: np.ndarray
     """[L, D] Its last state."""
@@ -35,16 +35,16 @@ class Rollouts(NamedTuple):
 def roll_out(advance: Advance, policies: Policies, starts: np.ndarray, groups: np.ndarray, max_steps: int) -> Rollouts:
     """Run a lane from each of `starts` [L, D] under the policy that `groups` [L] names."""
     lanes, states = np.arange(len(starts)), starts
-    ended, finals, log = np.zeros(len(starts), bool), starts.copy(), []
+    terminated, finals, log = np.zeros(len(starts), bool), starts.copy(), []
     for _ in range(max_steps):
         actions = policies(states, groups)
         states, ending = advance(lanes, states, actions)
         log.append((lanes, actions, states))
         if ending.any():
-            ended[lanes[ending]], finals[lanes[ending]] = True, states[ending]
+            terminated[lanes[ending]], finals[lanes[ending]] = True, states[ending]
             lanes, states, groups = lanes[~ending], states[~ending], groups[~ending]
             if not len(lanes):
                 break
     finals[lanes] = states
-    lanes, actions, arrivals = map(np.concatenate, zip(*log, strict=True))
-    return Rollouts(lanes, actions, arrivals, np.bincount(lanes, minlength=len(starts)), ended, finals)
+    lanes, actions, next_states = map(np.concatenate, zip(*log, strict=True))
+    return Rollouts(lanes, actions, next_states, np.bincount(lanes, minlength=len(starts)), terminated, finals)

@@ -58,7 +58,7 @@ class Backup(NamedTuple):
 def _forward(
     tags: np.ndarray,
     children: np.ndarray,
-    chances: np.ndarray,
+    probs: np.ndarray,
     reach: np.ndarray,
     roots: np.ndarray,
     beta: float,
@@ -70,7 +70,7 @@ def _forward(
 ) -> np.ndarray:
     """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
     n_actions, n_outcomes = children.shape[1:]
-    certain, pay_actions, record = len(chances) == 0, len(action_rewards) > 0, len(slopes) > 0
+    certain, pay_actions, record = len(probs) == 0, len(action_rewards) > 0, len(slopes) > 0
     worth, buffers = arrival_rewards, np.empty((2, len(children)))
     q, odds, root_q = np.empty(n_actions), np.empty(n_actions), np.empty((len(roots), n_actions))
     row = 0
@@ -88,7 +88,7 @@ def _forward(
                     value += worth[np.uint32(children[node, a, 0])]
                 else:
                     for k in range(n_outcomes):
-                        value += chances[node, a, k] * worth[np.uint32(children[node, a, k])]
+                        value += probs[node, a, k] * worth[np.uint32(children[node, a, k])]
                 q[a], best = value, max(best, value)
             if not depth:
                 for a in range(n_actions):
@@ -114,7 +114,7 @@ def _forward(
 def _reverse(
     tags: np.ndarray,
     children: np.ndarray,
-    chances: np.ndarray,
+    probs: np.ndarray,
     reach: np.ndarray,
     roots: np.ndarray,
     gamma: float,
@@ -126,7 +126,7 @@ def _reverse(
 ) -> None:
     """Retrace `_forward` from the roots to the horizon, adding to `d_arrivals` [S] and `d_actions` [E, A]."""
     n_actions, n_outcomes = children.shape[1:]
-    certain, pay_actions = len(chances) == 0, len(d_actions) > 0
+    certain, pay_actions = len(probs) == 0, len(d_actions) > 0
     d_worth, d_deeper = np.empty(len(tags)), np.empty(len(tags))
     row = len(slopes)
     for depth in range(len(reach) - 1):
@@ -148,7 +148,7 @@ def _reverse(
                     d_deeper[np.uint32(children[node, a, 0])] += d_q
                 else:
                     for k in range(n_outcomes):
-                        d_deeper[np.uint32(children[node, a, k])] += chances[node, a, k] * d_q
+                        d_deeper[np.uint32(children[node, a, k])] += probs[node, a, k] * d_q
         for node in range(reach[depth + 1]):
             d_arrivals[node] += d_deeper[node]
         d_worth, d_deeper = d_deeper, d_worth

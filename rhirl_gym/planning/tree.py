@@ -3,8 +3,8 @@
 import numpy as np
 
 from rhirl_gym.compiled import kernel
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import CERTAIN, Graph
-from rhirl_gym.planning.model import Dynamics
 
 MOST_LEAVES = 128
 
@@ -25,8 +25,8 @@ class Tree:
         states, tags = np.empty((self._size, state.shape[1])), np.zeros(self._size, np.int32)
         states[:1], level, first = state, state, 1
         for actions in self._actions:
-            level, ended, _ = self.dynamics.outcomes(level.repeat(self.dynamics.n_actions, 0), actions.copy())
-            if not _store(states, tags, first, level, ended, self.past_endings):
+            level, terminated, _ = self.dynamics.outcomes(level.repeat(self.dynamics.n_actions, 0), actions.copy())
+            if not _store(states, tags, first, level, terminated, self.past_endings):
                 return None
             first += len(actions)
         return Graph(states, tags, *self._edges)
@@ -34,13 +34,13 @@ class Tree:
 
 @kernel
 def _store(
-    states: np.ndarray, tags: np.ndarray, first: int, level: np.ndarray, ended: np.ndarray, past_endings: bool
+    states: np.ndarray, tags: np.ndarray, first: int, level: np.ndarray, terminated: np.ndarray, past_endings: bool
 ) -> bool:
     """Write a level from node `first` on. False if a state is not finite, or ends the episode before the horizon."""
     whole, may_end = True, past_endings or first + len(level) == len(states)
     for i in range(len(level)):
-        tags[first + i] = ended[i]
-        whole &= may_end or not ended[i]
+        tags[first + i] = terminated[i]
+        whole &= may_end or not terminated[i]
         for d in range(level.shape[1]):
             states[first + i, d] = level[i, d]
             whole &= np.isfinite(level[i, d])

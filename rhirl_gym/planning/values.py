@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from rhirl_gym.compiled import summing_kernel
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.meshes import Mesh
-from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.rewards import LinearReward
 
 _CHUNK = 1024  # states
@@ -33,19 +33,21 @@ class Problem:
         """
         shape = len(states), self.dynamics.n_actions, -1
         states, actions = self.dynamics.every_action(states)
-        arrivals, ended, chances = self.dynamics.outcomes(states, actions)
-        if chances is not None:
-            states, actions = states.repeat(chances.shape[1], axis=0), actions.repeat(chances.shape[1])
-        features, odds = self._features(states, actions, arrivals, ended), self.gamma * ~ended
-        if chances is not None:
-            features = np.einsum("nk,nkp->np", chances, features.reshape(*chances.shape, -1))
-            odds *= chances.ravel()
-        arrivals = np.where(ended[:, None], states, arrivals)  # a finite model need not list where it ends
+        arrivals, terminated, probs = self.dynamics.outcomes(states, actions)
+        if probs is not None:
+            states, actions = states.repeat(probs.shape[1], axis=0), actions.repeat(probs.shape[1])
+        features, odds = self._features(states, actions, arrivals, terminated), self.gamma * ~terminated
+        if probs is not None:
+            features = np.einsum("nk,nkp->np", probs, features.reshape(*probs.shape, -1))
+            odds *= probs.ravel()
+        arrivals = np.where(terminated[:, None], states, arrivals)  # a finite model need not list where it ends
         return features.reshape(shape), arrivals, odds.reshape(shape)
 
-    def _features(self, states: np.ndarray, actions: np.ndarray, arrivals: np.ndarray, ended: np.ndarray) -> np.ndarray:
-        features = self.reward.columns(states, actions, arrivals, ended)
-        features[ended] /= 1 - self.gamma
+    def _features(
+        self, states: np.ndarray, actions: np.ndarray, arrivals: np.ndarray, terminated: np.ndarray
+    ) -> np.ndarray:
+        features = self.reward.columns(states, actions, arrivals, terminated)
+        features[terminated] /= 1 - self.gamma
         return features
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.envs.config import altering_wrapper
 from rhirl_gym.envs.domain import Domain
+from rhirl_gym.rollouts.actors import Actor
 
 _BLUES = np.array([(10, 8, 28), (32, 32, 92), (36, 72, 140), (46, 120, 176), (104, 184, 208)])
 """The window's colour scale. Its lightness rises steadily, and an orange trail stands out from all of it."""
@@ -63,8 +63,8 @@ def path_ahead(pilot: Actor, domain: Domain, state: np.ndarray, steps: int) -> t
     """The states from `state` on if the pilot keeps deciding and nothing slips, and whether they end the episode."""
     path = [state]
     for _ in range(steps):
-        following, ended, _ = domain.move(path[-1][None], pilot(path[-1:]))
+        following, terminated, _ = domain.move(path[-1][None], pilot(path[-1:]))
         path.append(following[0])
-        if ended[0]:
+        if terminated[0]:
             return path, True
     return path, False

@@ -14,7 +14,7 @@ from benchmarks.gymnasium_envs import TAXI, balance, best_by_table, rock
 from rhirl_gym.agents.models.base import Experience
 from rhirl_gym.agents.models.finite import CountedModel, TableModel
 from rhirl_gym.agents.rehearsal.practice import RealPractice
-from rhirl_gym.agents.spaces import Spaces
+from rhirl_gym.spaces import Spaces
 
 WALK = rg.Episode([0, 4, 8, 9, 13, 14, 15], [1, 1, 2, 1, 2, 2], terminated=True)
 QUICK = {"explore_steps": 2000, "rehearse": False}
@@ -228,7 +228,7 @@ def test_a_wrapper_that_contradicts_the_table_gets_a_learned_model(size):
 def test_truncation_is_no_ending():
     practice = RealPractice(gym.wrappers.TimeLimit(Drop(), 3), 100, np.random.default_rng(0))
     rollouts = practice.run(lambda states, groups: groups, 2, 2, 50)
-    assert rollouts.steps.tolist() == [3] * 4 and not rollouts.ended.any()
+    assert rollouts.steps.tolist() == [3] * 4 and not rollouts.terminated.any()
 
 
 def test_bad_input():

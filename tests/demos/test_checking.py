@@ -10,7 +10,7 @@ import rhirl_gym as rg
 from rhirl_gym.demos.checking import check_dynamics
 from rhirl_gym.demos.scripted import styles
 from rhirl_gym.envs import ENV_IDS
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 
 LANDER, CAR, NAVIGATION = ENV_IDS
 

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rhirl_gym as rg
-from rhirl_gym.planning import threads
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym import threads
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.likelihood import Likelihood
-from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.sweeps import ENDINGS, Backup
+from rhirl_gym.rewards.features import FeatureSet
 from tests.oracle import oracle_for
 from tests.toys import GustyPuck, Puck, SampledPuck, puck_features
 
@@ -105,7 +105,7 @@ def test_groups_keep_their_own_weights():
 
 def test_a_grid_stays_the_size_of_its_map_at_any_horizon():
     graph = expand(Dynamics(domain("RHIRLNavigation-v0")[0]), np.zeros((1, 2)), 500)
-    assert len(graph.states) == 900 and graph.ended.sum() == 1
+    assert len(graph.states) == 900 and graph.terminated.sum() == 1
 
 
 @given(

@@ -5,9 +5,9 @@ from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
 import rhirl_gym as rg
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.cli import app
 from rhirl_gym.ui.window import loop
 from rhirl_gym.ui.window.flight import LiveFlight

@@ -22,13 +22,13 @@ from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.agents.storage import Arrays, nested, within
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import step_limit
+from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY
-from rhirl_gym.planning.features import ActionFeatures
 from rhirl_gym.planning.fitted import SHOWN, sample_states
 from rhirl_gym.planning.meshes import outline
-from rhirl_gym.planning.model import SAMPLES
-from rhirl_gym.planning.threads import one_blas_thread
 from rhirl_gym.progress import Progress
+from rhirl_gym.rewards.features import ActionFeatures
+from rhirl_gym.threads import one_blas_thread
 
 WANDERING = 200  # steps
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
@@ -169,7 +169,7 @@ class Apprenticeship(RewardLearner):
         """Pose the task around `shown` [N, D]. Its range covers `extremes` and the states that random actions reach."""
         rng = np.random.default_rng(self.seed)
         wandered = self._trials.run(self._at_random(rng), WANDERING)
-        seen = outline(np.vstack([*extremes, wandered.states, wandered.arrivals]))
+        seen = outline(np.vstack([*extremes, wandered.states, wandered.next_states]))
         self._pose(seen, sample_states(wandered.states if shown is None else shown, wandered.states, seen, rng))
         return wandered
 
@@ -184,7 +184,7 @@ class Apprenticeship(RewardLearner):
         self._freeze_features(demos.states)
         self._ends = np.array([episode.terminated for episode in demos if not episode.fragment], bool)
         measured = Expectations(demos, self._trials, self.family, self.gamma)
-        scales = measured.scales(self._explore(demos.states, demos.states, measured.shown.arrivals), rng)
+        scales = measured.scales(self._explore(demos.states, demos.states, measured.shown.next_states), rng)
 
         def gap(policy: Policy, random: bool = False) -> np.ndarray:
             return (measured.expert - measured.of(policy, random)) / scales

@@ -26,7 +26,7 @@ class Audition(NamedTuple):
 
     @classmethod
     def of(cls, steps: Steps, ends: bool, reward: LinearReward, gamma: float) -> "Audition":
-        match = float(np.mean(steps.ended[steps.last] == ends))
+        match = float(np.mean(steps.terminated[steps.last] == ends))
         return cls(match, discounted_mean(steps, reward, gamma, np.array([np.inf])))
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from rhirl_gym.agents.apprenticeship.task import Policy
 from rhirl_gym.agents.apprenticeship.trials import MODEL_LANES, Steps, Trials
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.planning.features import spread_of
 from rhirl_gym.planning.rewards import LinearReward
+from rhirl_gym.rewards.features import spread_of
 
 _CHUNK = 8192  # steps
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym.agents.apprenticeship.task import Policy
-from rhirl_gym.agents.spaces import Spaces
+from rhirl_gym.spaces import Spaces
 
 
 class Mixture:

@@ -10,9 +10,9 @@ from rhirl_gym import checks
 from rhirl_gym.agents.apprenticeship.task import Task
 from rhirl_gym.agents.sb3 import require_sb3
 from rhirl_gym.agents.storage import Arrays
-from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 
 KEYWORDS: dict[str, dict[str, Any]] = {
     "ppo": {"n_steps": 128, "batch_size": 256, "n_epochs": 5, "learning_rate": 2e-3, "ent_coef": 0.01},
@@ -110,10 +110,10 @@ class _Paid(gym.Wrapper):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         left = self._state
-        observation, _, ended, truncated, _ = self.env.step(action)
+        observation, _, terminated, truncated, _ = self.env.step(action)
         seen = self._arrive(observation)
-        (reward,) = self._task.pay(self._weights, left, np.array([action]), self._state, np.array([ended]))
-        return seen, reward, ended, truncated, {}
+        (reward,) = self._task.pay(self._weights, left, np.array([action]), self._state, np.array([terminated]))
+        return seen, reward, terminated, truncated, {}
 
     def _arrive(self, observation: Any) -> Any:
         self._state: np.ndarray = np.array(observation, np.float64).reshape(1, -1)

@@ -41,8 +41,8 @@ def _earnings(task: Task, weights: np.ndarray, policy: Policy) -> float:
     states, total = rng.choice(task.samples, CONTEST_STARTS), 0.0
     for time in range(CONTEST_STEPS):
         actions = policy(states)
-        arrivals, ended = task.dynamics.step(states, actions, rng)
-        total += task.gamma**time * task.pay(weights, states, actions, arrivals, ended).sum()
-        if not len(states := arrivals[~ended]):
+        next_states, terminated = task.dynamics.step(states, actions, rng)
+        total += task.gamma**time * task.pay(weights, states, actions, next_states, terminated).sum()
+        if not len(states := next_states[~terminated]):
             break
     return total

@@ -9,11 +9,11 @@ import numpy as np
 from rhirl_gym.agents.apprenticeship.task import Policy
 from rhirl_gym.agents.rehearsal.practice import ModelPractice, RealPractice
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.rollouts import roll_out
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 
 MODEL_LANES, REAL_LANES = 200, 12
 
@@ -27,23 +27,23 @@ class Steps(NamedTuple):
     """[M] Whether its lane goes no further."""
     states: np.ndarray
     actions: np.ndarray
-    arrivals: np.ndarray
-    ended: np.ndarray
+    next_states: np.ndarray
+    terminated: np.ndarray
 
     @classmethod
     def shown(cls, demos: Demos, dynamics: Dynamics, rng: np.random.Generator) -> "Steps":
         """The model supplies a last observation that is missing."""
         parts = []
         for lane, episode in enumerate(demos):
-            times, arrivals = np.arange(len(episode)), episode.observations[1:]
-            if len(arrivals) < len(episode):
-                arrivals = np.vstack([arrivals, dynamics.step(episode.states[-1:], episode.actions[-1:], rng)[0]])
+            times, next_states = np.arange(len(episode)), episode.observations[1:]
+            if len(next_states) < len(episode):
+                next_states = np.vstack([next_states, dynamics.step(episode.states[-1:], episode.actions[-1:], rng)[0]])
             last, lanes = times == times[-1], np.full(len(times), lane)
-            parts.append((lanes, times, last, episode.states, episode.actions, arrivals, last & episode.terminated))
+            parts.append((lanes, times, last, episode.states, episode.actions, next_states, last & episode.terminated))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def features(self, reward: LinearReward, rows: np.ndarray | slice) -> np.ndarray:
-        return reward.columns(self.states[rows], self.actions[rows], self.arrivals[rows], self.ended[rows])
+        return reward.columns(self.states[rows], self.actions[rows], self.next_states[rows], self.terminated[rows])
 
 
 class Trials:
@@ -74,5 +74,5 @@ class Trials:
             rollouts = ModelPractice(self.env, self.dynamics, rng).run(logged, 1, MODEL_LANES, max_steps)
         lanes, times = rollouts.lanes, np.arange(len(log)).repeat(list(map(len, log)))
         last = times == rollouts.steps[lanes] - 1
-        ended = last & rollouts.ended[lanes]
-        return Steps(lanes, times, last, np.concatenate(log), rollouts.actions, rollouts.arrivals, ended)
+        terminated = last & rollouts.terminated[lanes]
+        return Steps(lanes, times, last, np.concatenate(log), rollouts.actions, rollouts.next_states, terminated)

@@ -5,9 +5,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.spaces import Spaces
 
 
 class Experience(NamedTuple):
@@ -15,8 +15,8 @@ class Experience(NamedTuple):
 
     states: np.ndarray
     actions: np.ndarray
-    arrivals: np.ndarray
-    ended: np.ndarray
+    next_states: np.ndarray
+    terminated: np.ndarray
 
     @classmethod
     def of(cls, demos: Demos) -> "Experience":
@@ -24,8 +24,8 @@ class Experience(NamedTuple):
         parts = []
         for episode in demos:
             steps = np.arange(len(episode.observations) - 1)
-            ended = (steps == len(episode) - 1) & episode.terminated
-            parts.append(cls(episode.states[steps], episode.actions[steps], episode.observations[1:], ended))
+            terminated = (steps == len(episode) - 1) & episode.terminated
+            parts.append(cls(episode.states[steps], episode.actions[steps], episode.observations[1:], terminated))
         return cls.joined(parts)
 
     @classmethod

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.agents.models.base import ArrayModel, Experience, LearnedModel
-from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.envs.config import altering_wrapper
+from rhirl_gym.spaces import Spaces
 
 MOST_PAIRS = 1_000_000
 """Of a state and an action."""
@@ -19,7 +19,7 @@ MOST_OUTCOMES = 16
 
 
 class FiniteModel(ArrayModel):
-    """For each state and action, K outcomes: `arrivals`, `ended` and `chances`, each [S, A, K]."""
+    """For each state and action, K outcomes: `next_states`, `terminated` and `probs`, each [S, A, K]."""
 
     default_horizon = 100
 
@@ -41,10 +41,10 @@ class FiniteModel(ArrayModel):
         """An episode that ended without its last observation gets the likeliest one, which tells how it ended."""
         if not episode.terminated or len(episode.observations) > len(episode):
             return episode
-        arrivals, ended, chances = (part[0] for part in self.outcomes(episode.states[-1:], episode.actions[-1:]))
-        if not (chances * ended).any():
+        next_states, terminated, probs = (part[0] for part in self.outcomes(episode.states[-1:], episode.actions[-1:]))
+        if not (probs * terminated).any():
             return episode
-        return replace(episode, observations=np.vstack([episode.states, arrivals[(chances * ended).argmax()]]))
+        return replace(episode, observations=np.vstack([episode.states, next_states[(probs * terminated).argmax()]]))
 
     def restore(self, arrays: Arrays) -> None:
         table = {name: arrays[name] for name in ("arrivals", "ended", "chances")}
@@ -56,19 +56,23 @@ class FiniteModel(ArrayModel):
     def _tabulate(self, seen: Experience, weights: np.ndarray, most: int | None = None) -> None:
         """Make the table from transitions with weights [N]. An action that is not among them changes nothing."""
         pairs = seen.states[:, 0].astype(np.int64) * self.n_actions + seen.actions
-        rows, row_of = np.unique(np.column_stack([pairs, seen.arrivals, seen.ended]), axis=0, return_inverse=True)
+        rows, row_of = np.unique(
+            np.column_stack([pairs, seen.next_states, seen.terminated]), axis=0, return_inverse=True
+        )
         totals = np.bincount(row_of.ravel(), weights, len(rows))
         order = np.lexsort((-totals, rows[:, 0]))
         (pairs, targets, endings), totals = rows[order].T.astype(np.int64), totals[order]
         ranks = np.arange(len(pairs)) - pairs.searchsorted(pairs)
         width = min(int(ranks.max(initial=0)) + 1, most or len(pairs) + 1)
         kept, shape = ranks < width, (len(self.states), self.n_actions, width)
-        arrivals = np.broadcast_to(np.arange(shape[0])[:, None, None], shape).copy()
-        ended, chances = np.zeros(shape, bool), np.zeros(shape)
-        chances[..., 0] = 1
+        next_states = np.broadcast_to(np.arange(shape[0])[:, None, None], shape).copy()
+        terminated, probs = np.zeros(shape, bool), np.zeros(shape)
+        probs[..., 0] = 1
         places = *np.divmod(pairs[kept], self.n_actions), ranks[kept]
-        arrivals[places], ended[places], chances[places] = targets[kept], endings[kept], totals[kept]
-        self.restore({"arrivals": arrivals, "ended": ended, "chances": chances / chances.sum(axis=2, keepdims=True)})
+        next_states[places], terminated[places], probs[places] = targets[kept], endings[kept], totals[kept]
+        self.restore(
+            {"arrivals": next_states, "ended": terminated, "chances": probs / probs.sum(axis=2, keepdims=True)}
+        )
 
 
 class TableModel(FiniteModel):
@@ -82,19 +86,19 @@ class TableModel(FiniteModel):
             return
         try:
             listed = [
-                (state, action, arrival, ended, chance)
+                (state, action, arrival, terminated, chance)
                 for state in range(len(self.states))
                 for action in range(self.n_actions)
-                for chance, arrival, _, ended in table[state][action]
+                for chance, arrival, _, terminated in table[state][action]
                 if chance > 0
             ]
-            states, actions, arrivals, endings, chances = np.array(listed, np.float64).T
+            states, actions, next_states, endings, probs = np.array(listed, np.float64).T
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(
                 "expected P[state][action] to list (chance, next state, reward, terminated) for every state and "
                 f'action, but got {error!r}; model="learned" does without it'
             ) from error
-        self._tabulate(Experience(states[:, None], actions.astype(np.int64), arrivals[:, None], endings), chances)
+        self._tabulate(Experience(states[:, None], actions.astype(np.int64), next_states[:, None], endings), probs)
 
     def stand_ins(self, taken: np.ndarray) -> np.ndarray:
         """For each state and action [S, A], the most `taken` [S, A] of the actions that have the very same outcomes."""

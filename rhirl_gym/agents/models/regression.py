@@ -9,11 +9,11 @@ import warnings
 import numpy as np
 
 from rhirl_gym.agents.models.base import Experience, LearnedModel
-from rhirl_gym.agents.spaces import Spaces
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.compiled import kernel, summing_kernel
-from rhirl_gym.planning.features import spread_of
-from rhirl_gym.planning.threads import one_blas_thread
+from rhirl_gym.rewards.features import spread_of
+from rhirl_gym.spaces import Spaces
+from rhirl_gym.threads import one_blas_thread
 
 MOST_FOR_PRODUCTS = 16
 """With more variables than this, their products are too many to learn from a few episodes."""
@@ -58,15 +58,15 @@ class RegressionModel(LearnedModel):
     def learn(self, experience: Experience) -> None:
         size, n_terms = self.spaces.size, len(self._pairs)
         every = 1 + len(experience.actions) * (n_terms + self.n_actions * (size + 1)) // _MOST_CELLS
-        kept = (np.arange(len(experience.actions)) % every == 0) | experience.ended
-        states, actions, arrivals, ended = (column[kept] for column in experience)
-        seen = np.vstack([states, arrivals])
+        kept = (np.arange(len(experience.actions)) % every == 0) | experience.terminated
+        states, actions, next_states, terminated = (column[kept] for column in experience)
+        seen = np.vstack([states, next_states])
         frame = np.array([seen.min(axis=0), seen.max(axis=0), seen.mean(axis=0), spread_of(seen)])
         terms = _terms(states, self._pairs, frame)
         by_action = np.eye(self.n_actions)[actions, :, None] * terms[:, None, : size + 1]
         with one_blas_thread():
-            fit = _robust_fit(np.hstack([terms, by_action.reshape(len(states), -1)]), arrivals - states)
-            ending = _boundary(_terms(arrivals, self._pairs, frame), ended)
+            fit = _robust_fit(np.hstack([terms, by_action.reshape(len(states), -1)]), next_states - states)
+            ending = _boundary(_terms(next_states, self._pairs, frame), terminated)
         effects = fit[n_terms:].reshape(self._shapes["effects"])
         self.restore({"frame": frame, "drift": fit[:n_terms], "effects": effects, "ending": ending})
 
@@ -87,14 +87,16 @@ def _robust_fit(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     return fit
 
 
-def _boundary(terms: np.ndarray, ended: np.ndarray) -> np.ndarray:
-    """Weights [Q] whose product with `terms` [N, Q] is positive where the episode `ended` [N]."""
-    if ended.all() or not ended.any():
-        return np.eye(terms.shape[1])[0] * ended[0]
+def _boundary(terms: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+    """Weights [Q] whose product with `terms` [N, Q] is positive where the episode `terminated` [N]."""
+    if terminated.all() or not terminated.any():
+        return np.eye(terms.shape[1])[0] * terminated[0]
     from sklearn.linear_model import LogisticRegression
 
     with warnings.catch_warnings(action="ignore"):  # a rough boundary serves, since rehearsal meets the real one
-        return LogisticRegression(C=100.0, fit_intercept=False, solver="newton-cholesky").fit(terms, ended).coef_[0]
+        return (
+            LogisticRegression(C=100.0, fit_intercept=False, solver="newton-cholesky").fit(terms, terminated).coef_[0]
+        )
 
 
 @kernel
@@ -119,7 +121,7 @@ def _step(
     effects: np.ndarray,
     ending: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    terms, arrivals = _terms(states, pairs, frame), np.empty(states.shape)
+    terms, next_states = _terms(states, pairs, frame), np.empty(states.shape)
     for n, action in enumerate(actions):
         if not 0 <= action < len(effects):
             raise ValueError("the model was given an action that the environment does not have")
@@ -129,5 +131,5 @@ def _step(
                 change += terms[n, q] * drift[q, d]
             for i in range(effects.shape[1]):
                 change += terms[n, i] * effects[action, i, d]
-            arrivals[n, d] = states[n, d] + change
-    return arrivals, (_terms(arrivals, pairs, frame) * ending).sum(axis=1) > 0
+            next_states[n, d] = states[n, d] + change
+    return next_states, (_terms(next_states, pairs, frame) * ending).sum(axis=1) > 0

@@ -11,10 +11,10 @@ import numpy as np
 from rhirl_gym.agents.rehearsal.likeness import ALIKE, MOST_STATES, thinned, unlikeness
 from rhirl_gym.agents.rehearsal.practice import Practice
 from rhirl_gym.demos.episodes import Episode
-from rhirl_gym.planning.features import FeatureSet, spread_of
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import expand
-from rhirl_gym.planning.model import Dynamics
 from rhirl_gym.planning.rollouts import Rollouts
+from rhirl_gym.rewards.features import FeatureSet, spread_of
 
 CLOSING = 0.1
 """The share of an episode that shows how it ends. A crash and a landing may well stop in the same state."""
@@ -39,23 +39,23 @@ class GoodEndings:
         """From 0 to 1: how unlike a good ending each rollout's last steps are [L]."""
         back = np.minimum(np.arange(int(self.closing_steps)), rollouts.steps[:, None] - 1)
         rows = rollouts.lanes.argsort(kind="stable")[rollouts.steps.cumsum()[:, None] - 1 - back]
-        distances = _distances(features(rollouts.arrivals[rows.ravel()]), self.closings, self.closing_units)
+        distances = _distances(features(rollouts.next_states[rows.ravel()]), self.closings, self.closing_units)
         return distances.reshape(rows.shape).mean(axis=1)
 
     @classmethod
     def among_approaches(cls, episodes: list[Episode], features: FeatureSet, chance: Rollouts) -> "GoodEndings | None":
         """In a continuous world, good endings close as most demonstrations did."""
-        if chance.ended.mean() < PERILOUS:
+        if chance.terminated.mean() < PERILOUS:
             return None
         steps = np.array(max(1, int(CLOSING * _usual_length(episodes))))
         some = [episodes[number] for number in thinned(np.arange(len(episodes)), 32)]
         closings = [features(episode.observations[-steps:]) for episode in some]
-        seen = features(np.concatenate([chance.arrivals, *(episode.states for episode in some[:4])]))
+        seen = features(np.concatenate([chance.next_states, *(episode.states for episode in some[:4])]))
         units = spread_of(seen)
         apart = np.array([[_distances(b, a, units).mean() for b in closings] for a in closings])
         usual = apart[apart.sum(axis=1).argmin()] < ALIKE
         good = cls(thinned(np.concatenate(list(compress(closings, usual)))), units, steps, np.array(usual.mean()))
-        return good if np.mean(chance.ended & (good.amiss(chance, features) >= ALIKE)) >= PERILOUS else None
+        return good if np.mean(chance.terminated & (good.amiss(chance, features) >= ALIKE)) >= PERILOUS else None
 
     @classmethod
     def among_states(cls, episodes: list[Episode], features: FeatureSet, dynamics: Dynamics) -> "GoodEndings | None":
@@ -71,7 +71,7 @@ class GoodEndings:
         for kind in counts.argsort()[-MOST_STATES:]:
             first, last = episodes[firsts[kind]].observations[[0, -1]]
             graph = expand(dynamics, first[None], horizon)
-            in_reach = np.unique(features(np.vstack([graph.states[graph.ended], last])), axis=0)
+            in_reach = np.unique(features(np.vstack([graph.states[graph.terminated], last])), axis=0)
             choice |= len(in_reach) > 1
             rivals = (kinds[:, None] == in_reach).all(axis=2).any(axis=1)
             good[kind] = counts[kind] >= counts[rivals].max()
@@ -92,16 +92,16 @@ def were_falls(episodes: list[Episode], chance: Rollouts) -> bool:
     they did not slow down for it, as a landing does.
     """
     length = _usual_length(episodes)
-    if np.mean(chance.ended & (chance.steps <= length / 3)) < PERILOUS:
+    if np.mean(chance.terminated & (chance.steps <= length / 3)) < PERILOUS:
         return False
-    lasts = chance.lanes.argsort(kind="stable")[chance.steps.cumsum() - 1][chance.ended]
-    going_on = np.vstack([np.delete(chance.arrivals, lasts, axis=0), *(episode.states for episode in episodes)])
+    lasts = chance.lanes.argsort(kind="stable")[chance.steps.cumsum() - 1][chance.terminated]
+    going_on = np.vstack([np.delete(chance.next_states, lasts, axis=0), *(episode.states for episode in episodes)])
 
     def crossed(states: np.ndarray) -> np.ndarray:
         """[N, 2 D] Whether each variable is below, or above, every value at which an episode went on."""
         return np.hstack([states < going_on.min(axis=0), states > going_on.max(axis=0)])
 
-    fatal = crossed(chance.arrivals[lasts]).mean(axis=0) >= 0.2
+    fatal = crossed(chance.next_states[lasts]).mean(axis=0) >= 0.2
     at_a_limit = crossed(np.array([episode.observations[-1] for episode in episodes]))[:, fatal].any(axis=1)
     units = going_on.std(axis=0) + 1e-9
     speeds = [np.linalg.norm(np.diff(episode.observations, axis=0) / units, axis=1) for episode in episodes]

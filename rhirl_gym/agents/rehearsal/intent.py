@@ -8,9 +8,9 @@ from rhirl_gym.agents.cleaning import last_quarter
 from rhirl_gym.agents.rehearsal.endings import GoodEndings
 from rhirl_gym.agents.rehearsal.likeness import ALIKE, thinned, unlikeness
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.planning.features import FeatureSet
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.rollouts import Rollouts
+from rhirl_gym.rewards.features import FeatureSet
 
 # The most that a rollout pays, where taking as long as the demonstrations costs 1:
 FAILURE = 5.0  # for not turning out as they did
@@ -74,13 +74,13 @@ class Intent:
 
         Without `endings`, any ending is as good as another.
         """
-        columns, steps, spread = features(rollouts.arrivals), rollouts.steps, self.spread
+        columns, steps, spread = features(rollouts.next_states), rollouts.steps, self.spread
         costs = np.minimum(AVOIDED, rollouts.totals(columns @ self.aversions))
         if not (hurry and self.ends):
             strayed, missed = unlikeness(columns, rollouts.lanes, len(steps), self.visited, spread)
             costs += STRAYING * rollouts.totals(strayed) / steps + MISSING * missed.mean(axis=1)
         if self.ends:
-            finished = rollouts.ended
+            finished = rollouts.terminated
             if endings is not None:
                 amiss = endings.amiss(rollouts, features)
                 costs, finished = costs + AMISS * amiss, finished & (amiss < ALIKE)
@@ -88,15 +88,15 @@ class Intent:
             costs += FAILURE * ~finished + pace + (0 if hurry else np.maximum(0, pace - 1))
             return costs, finished
         astray, _ = unlikeness(features(rollouts.finals), np.arange(len(steps)), len(steps), self.finals, spread)
-        astray[rollouts.ended] = 1.0
+        astray[rollouts.terminated] = 1.0
         return costs + FAILURE * astray + (1 - steps / steps.max()), astray < ALIKE
 
 
 def _aversions(demos: Demos, features: FeatureSet, dynamics: Dynamics, rng: np.random.Generator) -> np.ndarray:
     """The log of how much less often the demonstrator triggered a feature than random actions would have, less ln 2."""
     states, actions, n_actions = thinned(demos.states, 5000), thinned(demos.actions, 5000), dynamics.n_actions
-    arrivals, _ = dynamics.step(*dynamics.every_action(states), rng)
-    columns = features(arrivals).reshape(len(states), n_actions, -1)
+    next_states, _ = dynamics.step(*dynamics.every_action(states), rng)
+    columns = features(next_states).reshape(len(states), n_actions, -1)
     binary = np.isin(columns, (0, 1)).all(axis=(0, 1)) & (np.arange(columns.shape[2]) >= features.coordinates)
     by_chance, by_choice = columns.mean(axis=1).sum(axis=0), columns[np.arange(len(states)), actions].sum(axis=0)
     evidence = np.log(np.maximum(1.0, np.where(binary, (by_chance + 0.5) / (2 * by_choice + 1), 1.0)))

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.envs.copies import private_copy
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.planner import Policies
 from rhirl_gym.planning.rollouts import Rollouts, roll_out
 
@@ -58,17 +58,17 @@ class RealPractice:
     def _wave(self, policies: Policies, seeds: list[int], groups: np.ndarray, max_steps: int) -> Rollouts:
         self._copies += [private_copy(self._env) for _ in seeds[len(self._copies) :]]
         starts = [copy.reset(seed=seed)[0] for copy, seed in zip(self._copies, seeds, strict=False)]
-        ended = np.zeros(len(seeds), bool)
+        terminated = np.zeros(len(seeds), bool)
 
         def advance(lanes: np.ndarray, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if self.steps_taken + len(lanes) > self.budget:
                 return states, np.ones(len(lanes), bool)
             self.steps_taken += len(lanes)
             steps = [self._copies[lane].step(a) for lane, a in zip(lanes.tolist(), actions.tolist(), strict=True)]
-            arrivals, _, ended[lanes], truncated, _ = zip(*steps, strict=True)
-            return _as_states(arrivals), ended[lanes] | np.array(truncated, bool)
+            next_states, _, terminated[lanes], truncated, _ = zip(*steps, strict=True)
+            return _as_states(next_states), terminated[lanes] | np.array(truncated, bool)
 
-        return roll_out(advance, policies, _as_states(starts), groups, max_steps)._replace(ended=ended)
+        return roll_out(advance, policies, _as_states(starts), groups, max_steps)._replace(terminated=terminated)
 
     def close(self) -> None:
         while self._copies:

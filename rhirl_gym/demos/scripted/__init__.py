@@ -15,10 +15,10 @@ from rhirl_gym.demos.scripted.script import Script, Take
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.car.dynamics import MountainCar
 from rhirl_gym.envs.config import EnvConfig, altering_wrapper, step_limit
-from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lander.dynamics import LunarLander
 from rhirl_gym.envs.navigation.dynamics import Grid
+from rhirl_gym.spaces import checked_env
 
 _SCRIPTS: dict[type, type[Script]] = {LunarLander: LanderScript, MountainCar: CarScript, Grid: NavigationScript}
 
@@ -71,11 +71,11 @@ def _script(env: gym.Env) -> type[Script]:
 
 
 def _play(domain: Domain, take: Take, limit: int, noise: float, rng: np.random.Generator) -> Episode:
-    states, ended = [take.start], False
+    states, terminated = [take.start], False
     actions: list[Any] = []
-    while not ended and len(actions) < min(limit, take.max_steps or limit):
+    while not terminated and len(actions) < min(limit, take.max_steps or limit):
         intended = take.policy(states[-1])
         actions.append(rng.integers(domain.n_actions) if noise and rng.random() < noise else intended)
-        next_states, (ended,), _ = domain.move(states[-1][None], domain.slipped(np.array(actions[-1:]), rng))
+        next_states, (terminated,), _ = domain.move(states[-1][None], domain.slipped(np.array(actions[-1:]), rng))
         states.append(next_states[0])
-    return Episode(np.array(states), np.array(actions), ended)
+    return Episode(np.array(states), np.array(actions), terminated)

@@ -26,8 +26,8 @@ class NavigationScript(Script):
         if not len(goals := np.flatnonzero(grid.cells == BLUE)):
             raise ValueError("the map has no blue cell, so the scripted demonstrator has nowhere to go")
         sources, actions = np.indices((grid.cells.size, grid.n_actions)).reshape(2, -1)
-        arrivals, _, obstacle = grid.move(grid.states[sources], actions)
-        targets, costs = np.ravel_multi_index(tuple(arrivals.astype(int).T), grid.cells.shape), 1.0 + obstacle * 1e6
+        next_states, _, obstacle = grid.move(grid.states[sources], actions)
+        targets, costs = np.ravel_multi_index(tuple(next_states.astype(int).T), grid.cells.shape), 1.0 + obstacle * 1e6
         backwards = csr_array((costs, (targets, sources)), shape=(grid.cells.size,) * 2)
         return (costs + dijkstra(backwards, indices=goals, min_only=True)[targets]).reshape(*grid.cells.shape, -1)
 

@@ -8,7 +8,7 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 BACK_WALL, GOAL, MAX_SPEED = -1.2, 0.5, 0.07
 VALLEY_FLOOR = -math.pi / 6
@@ -21,7 +21,7 @@ def _advance(
     states: np.ndarray,
     actions: np.ndarray,
     next_states: np.ndarray,
-    ended: np.ndarray,
+    terminated: np.ndarray,
     obstacle: np.ndarray,
 ) -> None:
     force, gravity = world[0], world[1]
@@ -33,7 +33,7 @@ def _advance(
         x += v
         if x < BACK_WALL or x > GOAL:
             x, v = min(max(x, BACK_WALL), GOAL), 0.0
-        next_states[i, 0], next_states[i, 1], ended[i], obstacle[i] = x, v, x >= GOAL, False
+        next_states[i, 0], next_states[i, 1], terminated[i], obstacle[i] = x, v, x >= GOAL, False
 
 
 class MountainCar(DeterministicDomain):

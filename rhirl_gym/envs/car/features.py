@@ -6,7 +6,7 @@ import numpy as np
 
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.car.dynamics import BACK_WALL, GOAL, MAX_SPEED, MountainCar
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 
 @kernel

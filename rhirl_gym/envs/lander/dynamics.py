@@ -10,7 +10,7 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 WIDTH, HEIGHT = 100.0, 50.0
 TURN_LEFT, TURN_RIGHT, COAST, STRONG_THRUST, WEAK_THRUST = range(5)
@@ -25,7 +25,7 @@ def _advance(
     states: np.ndarray,
     actions: np.ndarray,
     next_states: np.ndarray,
-    ended: np.ndarray,
+    terminated: np.ndarray,
     obstacle: np.ndarray,
 ) -> None:
     """`world` [B + 1, 4] holds a row of physics, then the obstacles, then the pad."""
@@ -71,8 +71,8 @@ def _advance(
         touching = y == 0
         for box in range(1, pad + 1):
             touching |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
-        ended[i] = world[pad, 0] < x < world[pad, 1] and y == world[pad, 3]
-        obstacle[i] = touching and not ended[i]
+        terminated[i] = world[pad, 0] < x < world[pad, 1] and y == world[pad, 3]
+        obstacle[i] = touching and not terminated[i]
         next_states[i, 0], next_states[i, 1], next_states[i, 2], next_states[i, 3] = x, y, vx, vy
         next_states[i, 4] = angle
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.lander.dynamics import HEIGHT, WIDTH, LunarLander
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 
 @kernel

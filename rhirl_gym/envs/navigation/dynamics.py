@@ -12,7 +12,7 @@ from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, Domain, PaperSettings, Payoffs
 from rhirl_gym.envs.navigation import maps
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 NORTH, SOUTH, EAST, WEST = range(4)
 MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))
@@ -46,7 +46,7 @@ def _advance(
     states: np.ndarray,
     actions: np.ndarray,
     next_states: np.ndarray,
-    ended: np.ndarray,
+    terminated: np.ndarray,
     obstacle: np.ndarray,
 ) -> None:
     """`world` [width, height] marks goals and obstacles."""
@@ -58,7 +58,7 @@ def _advance(
         dx, dy = MOVES[actions[i]]
         x, y = min(max(x + dx, 0), width - 1), min(max(y + dy, 0), height - 1)
         next_states[i, 0], next_states[i, 1] = x, y
-        ended[i], obstacle[i] = world[x, y] == _GOAL, world[x, y] == _OBSTACLE
+        terminated[i], obstacle[i] = world[x, y] == _GOAL, world[x, y] == _OBSTACLE
 
 
 class Grid(Domain):
@@ -142,8 +142,8 @@ class SlipperyGrid(Grid):
     def outcomes(self, states: ArrayLike, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pure model: next states [N, 3, 2], terminated [N, 3] and probabilities [N, 3]."""
         states = self.as_states(states)
-        next_states, ended, _ = self.move(states.repeat(3, axis=0), _veers(actions).ravel())
-        return next_states.reshape(-1, 3, 2), ended.reshape(-1, 3), np.tile(self._chances, (len(states), 1))
+        next_states, terminated, _ = self.move(states.repeat(3, axis=0), _veers(actions).ravel())
+        return next_states.reshape(-1, 3, 2), terminated.reshape(-1, 3), np.tile(self._chances, (len(states), 1))
 
 
 def navigation(

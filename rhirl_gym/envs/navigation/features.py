@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from rhirl_gym.envs.navigation.dynamics import Grid, look_up
 from rhirl_gym.envs.navigation.maps import COLOURS
-from rhirl_gym.planning.features import FeatureSet
+from rhirl_gym.rewards.features import FeatureSet
 
 
 def feature_sets(grid: Grid) -> dict[str, FeatureSet]:

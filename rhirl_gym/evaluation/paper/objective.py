@@ -6,7 +6,7 @@ import numpy as np
 
 from rhirl_gym.envs.navigation.dynamics import Grid
 from rhirl_gym.envs.navigation.maps import LETTERS
-from rhirl_gym.planning.model import Dynamics
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.sweeps import Backup

@@ -9,12 +9,12 @@ import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
 from rhirl_gym.evaluation.learned_reward import LearnedReward
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 
 
 def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
@@ -43,15 +43,15 @@ class DomainLanes(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        states, rewards, ended, _ = step_all(self._domain, self._states, self._actions, self._rng)
+        states, rewards, terminated, _ = step_all(self._domain, self._states, self._actions, self._rng)
         if self._pay is not None:
-            rewards = self._pay(self._states, self._actions, states, ended)
+            rewards = self._pay(self._states, self._actions, states, terminated)
         self._ages += 1
-        over = ended | (self._ages >= self._limit)
+        over = terminated | (self._ages >= self._limit)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(finished := np.flatnonzero(over)):
             for lane in finished:
-                infos[lane] = {"terminal_observation": states[lane].copy(), "TimeLimit.truncated": not ended[lane]}
+                infos[lane] = {"terminal_observation": states[lane].copy(), "TimeLimit.truncated": not terminated[lane]}
             states[finished], self._ages[finished] = self._domain.starts(self._rng, len(finished)), 0
         self._states = states
         return states, rewards, over, infos

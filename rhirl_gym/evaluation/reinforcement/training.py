@@ -17,13 +17,13 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.agents.sb3 import SB3Policy, require_sb3
-from rhirl_gym.demos.playing import Playthrough
 from rhirl_gym.envs.config import EnvConfig, wrappers
-from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS, Recipe, recipe_for
 from rhirl_gym.files import replacing
-from rhirl_gym.planning.threads import one_torch_thread
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.playing import Playthrough
+from rhirl_gym.spaces import checked_env
+from rhirl_gym.threads import one_torch_thread
 
 MOST_CHECKPOINTS, LEAST_STEPS_BETWEEN, CHECKPOINT_EPISODES = 20, 10_000, 50
 

@@ -12,7 +12,6 @@ from scipy.stats import spearmanr
 
 from rhirl_gym.agents.paper import PaperRHIRL
 from rhirl_gym.agents.parts import own_model
-from rhirl_gym.demos.collecting import collect
 from rhirl_gym.envs.scene import BLUE, GREEN, NIGHT, ORANGE, PURPLE, RED
 from rhirl_gym.evaluation.paper.experiments import (
     AT_REST,
@@ -29,6 +28,7 @@ from rhirl_gym.evaluation.paper.experiments import (
 from rhirl_gym.evaluation.paper.objective import Objective
 from rhirl_gym.evaluation.paper.reproduction import RANDOM_STARTS
 from rhirl_gym.evaluation.paper.tables import learner_name
+from rhirl_gym.rollouts.collecting import collect
 from rhirl_gym.ui.insight import RewardMap
 from rhirl_gym.ui.plots.plane import draw_domain, draw_heat, draw_paths
 from rhirl_gym.ui.plots.reward import plot_reward

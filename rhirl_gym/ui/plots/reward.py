@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
 from rhirl_gym.demos.checking import check_spaces
-from rhirl_gym.demos.collecting import collect
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
 from rhirl_gym.envs.scene import BLUE, ORANGE, PURPLE, RED, SKY, SLATE, WHITE
+from rhirl_gym.rollouts.collecting import collect
 from rhirl_gym.ui.insight import domain_of, reward_map
 from rhirl_gym.ui.plots.plane import draw_domain, draw_heat, draw_paths
 from rhirl_gym.ui.plots.style import DASHES, plain, tidy

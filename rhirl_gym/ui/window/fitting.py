@@ -2,9 +2,9 @@
 
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.insight import RewardMap, reward_map
 
 

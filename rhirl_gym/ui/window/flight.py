@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.episodes import Episode
+from rhirl_gym.rollouts.actors import Actor
 
 
 class Flight:

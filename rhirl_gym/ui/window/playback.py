@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rhirl_gym.demos.actors import Actor
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.window.flight import LiveFlight, Replay
 from rhirl_gym.ui.window.player import Caption, Player
 from rhirl_gym.ui.window.stage import Stage

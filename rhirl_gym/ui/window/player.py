@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from rhirl_gym import checks
-from rhirl_gym.demos.actors import Actor
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.window.flight import Flight
 from rhirl_gym.ui.window.stage import Stage
 

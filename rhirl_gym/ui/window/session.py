@@ -4,10 +4,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.jsonl import Recording
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.window.fitting import Fitting
 from rhirl_gym.ui.window.flight import LiveFlight
 from rhirl_gym.ui.window.keys import Keys

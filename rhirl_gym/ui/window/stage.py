@@ -8,12 +8,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.envs.canvas import Canvas
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.scene import NIGHT, ORANGE, WHITE
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.insight import RewardMap, domain_of, path_ahead
 from rhirl_gym.ui.window.flight import Flight, Replay
 

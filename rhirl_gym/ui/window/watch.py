@@ -12,14 +12,14 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import load_agent
 from rhirl_gym.agents.storage import is_agent_file
-from rhirl_gym.demos.actors import Actor
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
-from rhirl_gym.demos.playing import OWN_STEP_LIMIT
 from rhirl_gym.envs.canvas import as_array
 from rhirl_gym.envs.config import EnvConfig, step_limit
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.actors import Actor
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.ui.insight import reward_map
 from rhirl_gym.ui.window import loop
 from rhirl_gym.ui.window.flight import LiveFlight, Replay

@@ -18,8 +18,8 @@ def in_order(marks: Marks) -> np.ndarray:
 def starts(marks: Marks) -> np.ndarray:
     """The index of each episode's first row. A row with no action holds the last observation of its episode."""
     rows, acted, labels = marks["row"], ~np.isnan(marks["action"]), _labels(marks)
-    ended = flag(marks, "done") | flag(marks, "terminated") | flag(marks, "truncated")
-    after_end = np.roll(ended | (~acted & np.roll(ended, 1)), 1) & acted
+    terminated = flag(marks, "done") | flag(marks, "terminated") | flag(marks, "truncated")
+    after_end = np.roll(terminated | (~acted & np.roll(terminated, 1)), 1) & acted
     first = flag(marks, "start") | _changes(np.zeros(len(rows)) if labels is None else labels)
     if "step" in marks:
         steps = marks["step"]

@@ -9,13 +9,14 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.demos.actors import Actor
-from rhirl_gym.demos.success import Referee
 from rhirl_gym.envs.config import altering_wrapper, step_limit, wrappers
-from rhirl_gym.envs.copies import checked_env, private_copy
+from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.actors import Actor
+from rhirl_gym.rollouts.success import Referee
+from rhirl_gym.spaces import checked_env
 
 OWN_STEP_LIMIT = 1000
 """For an environment that has none."""
@@ -76,14 +77,14 @@ class Playthrough:
         running = np.arange(len(states))
         self.steps[:] = self.limit
         for step in range(1, self.limit + 1):
-            states, rewards, ended, obstacle = step_all(model, states, self._act(running, states), rng)
+            states, rewards, terminated, obstacle = step_all(model, states, self._act(running, states), rng)
             self.obstacles[running] += obstacle
             self.returns[running] += rewards
-            if ended.any():
-                done = running[ended]
-                self.steps[done], self.ends[done] = step, states[ended]
+            if terminated.any():
+                done = running[terminated]
+                self.steps[done], self.ends[done] = step, states[terminated]
                 self.terminated[done] = self.successes[done] = True
-                running, states = running[~ended], states[~ended]
+                running, states = running[~terminated], states[~terminated]
                 if not len(running):
                     break
                 self._progress("playing", len(self.steps) - len(running), len(self.steps))

@@ -8,7 +8,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rhirl_gym.envs.copies import checked_env
+
+def checked_env(env: Any) -> gym.Env:
+    if not isinstance(env, gym.Env):
+        raise ValueError(f"expected one Gymnasium environment, such as gym.make returns; got {env!r}")
+    return env
 
 
 @dataclass(frozen=True)

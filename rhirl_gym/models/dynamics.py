@@ -47,32 +47,32 @@ class Dynamics:
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Next states [N * K, D], terminated [N * K] and probabilities [N, K], which are None if all is certain."""
         if self.kind == "step":
-            next_states, ended = self._checked(self.model.step(states, actions), states.shape)
-            return next_states, ended, None
+            next_states, terminated = self._checked(self.model.step(states, actions), states.shape)
+            return next_states, terminated, None
         if self.kind == "sample":
             rng = np.random.default_rng([self.seed, len(states)])
             drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
             return *drawn, np.full((len(states), self.samples), 1 / self.samples)
-        *listed, chances = self.model.outcomes(states, actions)
-        chances = np.ascontiguousarray(chances, float)
-        if chances.shape[:-1] != actions.shape or not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+        *listed, probs = self.model.outcomes(states, actions)
+        probs = np.ascontiguousarray(probs, float)
+        if probs.shape[:-1] != actions.shape or not ((probs >= 0).all() and np.allclose(probs.sum(axis=1), 1)):
             raise ValueError(f"the model's probabilities must be [{len(states)}, K], each row summing to 1")
-        next_states, ended = self._checked(listed, (*chances.shape, states.shape[1]))
-        if not chances.all():  # padding may hold anything, so a possible outcome stands in for it
-            possible = np.where(chances > 0, np.arange(chances.shape[1]), chances.argmax(axis=1)[:, None])
+        next_states, terminated = self._checked(listed, (*probs.shape, states.shape[1]))
+        if not probs.all():  # padding may hold anything, so a possible outcome stands in for it
+            possible = np.where(probs > 0, np.arange(probs.shape[1]), probs.argmax(axis=1)[:, None])
             rows = np.arange(len(states))[:, None]
-            next_states, ended = next_states[rows, possible], ended[rows, possible]
-        return next_states.reshape(-1, states.shape[1]), ended.ravel(), chances
+            next_states, terminated = next_states[rows, possible], terminated[rows, possible]
+        return next_states.reshape(-1, states.shape[1]), terminated.ravel(), probs
 
     def step(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draw one outcome of each action: next states [N, D] and terminated [N]."""
         if self.kind == "sample":
             return self._checked(self.model.sample(states, actions, rng), states.shape)
-        next_states, ended, chances = self.outcomes(states, actions)
-        if chances is None:
-            return next_states, ended
-        drawn = np.arange(len(states)) * chances.shape[1] + draw(chances, rng)
-        return next_states[drawn], ended[drawn]
+        next_states, terminated, probs = self.outcomes(states, actions)
+        if probs is None:
+            return next_states, terminated
+        drawn = np.arange(len(states)) * probs.shape[1] + draw(probs, rng)
+        return next_states[drawn], terminated[drawn]
 
     def every_action(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
@@ -81,16 +81,16 @@ class Dynamics:
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:
             raise ValueError(f"the model's {self.kind} must return next states and terminated")
-        next_states, ended = np.ascontiguousarray(result[0], float), np.ascontiguousarray(result[1], bool)
-        if next_states.shape != shape or ended.shape != shape[:-1]:
+        next_states, terminated = np.ascontiguousarray(result[0], float), np.ascontiguousarray(result[1], bool)
+        if next_states.shape != shape or terminated.shape != shape[:-1]:
             raise ValueError(
                 f"the model's {self.kind} must return next states {list(shape)} and terminated {list(shape[:-1])}, "
-                f"got {list(next_states.shape)} and {list(ended.shape)}"
+                f"got {list(next_states.shape)} and {list(terminated.shape)}"
             )
         self.steps_taken += shape[0]
-        return next_states, ended
+        return next_states, terminated
 
 
-def draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def draw(probs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A column [N] for each row of probabilities [N, K]."""
-    return (chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1)
+    return (probs.cumsum(axis=1)[:, :-1] <= rng.random((len(probs), 1))).sum(axis=1)

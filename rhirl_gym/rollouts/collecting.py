@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
 from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.demos.playing import Playthrough
 from rhirl_gym.envs.config import EnvConfig
-from rhirl_gym.envs.copies import checked_env
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.playing import Playthrough
+from rhirl_gym.spaces import checked_env
 
 
 def collect(

@@ -49,4 +49,4 @@ class Referee(_Tally):
 def _best_ending(table: dict[int, dict[int, list[tuple[float, int, float, bool]]]]) -> float:
     """The highest reward for ending, in a transition table like FrozenLake's."""
     outcomes = (outcome for actions in table.values() for listed in actions.values() for outcome in listed)
-    return max((reward for _, _, reward, ended in outcomes if ended), default=0)
+    return max((reward for _, _, reward, terminated in outcomes if terminated), default=0)

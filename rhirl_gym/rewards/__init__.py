@@ -1,0 +1,1 @@
+"""Rewards: features of states and actions, and the reward models that weigh them."""
