@@ -71,3 +71,9 @@ def test_lanes_end_apart():
     starts = np.array([[0.0], [2.0], [-9.0]])
     episodes = lockstep(Reflex(lambda _: 0), starts, lambda states, _: (states + 1, states[:, 0] == 2), 5)
     assert [(len(episode), episode.terminated) for episode in episodes] == [(3, True), (1, True), (5, False)]
+
+
+def test_a_world_with_an_obstacle_has_room_for_another_pad():
+    for seed in range(30):
+        lesson = LESSONS["lander-out-and-back"](seed)
+        assert lesson.trials["transfer"].env.unwrapped.model.pad != lesson.env.unwrapped.model.pad

@@ -175,7 +175,9 @@ def _changed(env: gym.Env, route: Route, rng: np.random.Generator) -> gym.Env:
         blocked = any(left - 10 < x < left + 25 and y < top + 10 for x, y in way)
         blocked |= route.then == "home" and left - 12 < route.home < left + 27
         blocked |= any(near - 20 < left < far + 5 for near, far, _, _ in route.obstacles)
-        if not blocked and abs(left - env.unwrapped.model.pad[0]) > 20:
+        if not blocked and abs(left - env.unwrapped.model.pad[0]) > (
+            12 if route.obstacles else 20
+        ):  # a box leaves less room
             return gym.make(LANDER, pad=(left, left + 15, 0, top), gravity=gravity, obstacles=route.obstacles)
 
 

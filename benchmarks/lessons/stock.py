@@ -98,8 +98,9 @@ def touchdown(seed: int) -> Lesson:
     scored = gym.wrappers.RecordEpisodeStatistics(env)
     while len(flights) < 3:
         flight = perform(scored, partial(heuristic, env), seed=_seed(rng))
-        stop = flight.observations[:, 6:].all(axis=1).argmax() + rng.integers(3, 16)
-        if scored.return_queue[-1] >= 200 and stop < len(flight):
+        down = flight.observations[:, 6:].all(axis=1)
+        stop = down.argmax() + rng.integers(3, 16)
+        if scored.return_queue[-1] >= 200 and down.any() and stop < len(flight):
             flights.append(rg.Episode(flight.observations[: stop + 1], flight.actions[:stop]))
     return _by_return(env, flights, 200, "heuristic", rng)
 
