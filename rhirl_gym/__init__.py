@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
     from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
+    from rhirl_gym.ui.watch import watch as watch
     from rhirl_gym.ui.window.loop import NoDisplayError as NoDisplayError
     from rhirl_gym.ui.window.record import record as record
-    from rhirl_gym.ui.window.watch import watch as watch
 
 _HOMES = {
     "Comparison": "evaluation.comparison",
@@ -44,7 +44,7 @@ _HOMES = {
     "plot_comparison": "ui.plots.comparison",
     "train_sb3": "evaluation.reinforcement.training",
     "record": "ui.window.record",
-    "watch": "ui.window.watch",
+    "watch": "ui.watch",
     "NoDisplayError": "ui.window.loop",
     "plot_reward": "ui.plots.reward",
     "plot_weights": "ui.plots.reward",

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rhirl_gym.ui.window.keys import REPEAT_DELAY, Keys
+from rhirl_gym.ui.interactive.keys import REPEAT_DELAY, Keys
 
 ACTIONS, COAST = {"left": 0, "right": 1, "up": 3}, 2
 

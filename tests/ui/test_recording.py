@@ -11,8 +11,8 @@ import rhirl_gym as rg
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.ui.interactive.fitting import Fitting
 from rhirl_gym.ui.window import loop
-from rhirl_gym.ui.window.fitting import Fitting
 
 LANDER, CAR, GRID = ENV_IDS
 COAST, THRUST = 2, 3

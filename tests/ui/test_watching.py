@@ -9,11 +9,11 @@ from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.cli import app
+from rhirl_gym.ui.interactive.flight import LiveFlight
+from rhirl_gym.ui.interactive.gif import write_gif
+from rhirl_gym.ui.interactive.player import REST
+from rhirl_gym.ui.interactive.stage import STEPS_AHEAD, staged
 from rhirl_gym.ui.window import loop
-from rhirl_gym.ui.window.flight import LiveFlight
-from rhirl_gym.ui.window.gif import write_gif
-from rhirl_gym.ui.window.player import REST
-from rhirl_gym.ui.window.stage import STEPS_AHEAD, staged
 
 
 @pytest.fixture(scope="module")

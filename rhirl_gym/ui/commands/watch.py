@@ -23,7 +23,7 @@ def watch(
     seed: Seed = 0,
 ) -> None:
     """Play an agent over its learned reward, or replay demonstrations, in a window or to a GIF."""
-    from rhirl_gym.ui.window import watch as playing
+    from rhirl_gym.ui import watch as playing
 
     playing.check_output(gif)
     opened: tuple[Any, Any]

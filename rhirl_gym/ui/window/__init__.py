@@ -1,1 +1,1 @@
-"""The pygame window: recording, correcting and watching."""
+"""The pygame window."""

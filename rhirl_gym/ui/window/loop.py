@@ -5,8 +5,8 @@ import sys
 from contextlib import closing
 
 from rhirl_gym.envs.sdl import Window, pygame
-from rhirl_gym.ui.window.player import Player
-from rhirl_gym.ui.window.view import frame
+from rhirl_gym.ui.interactive.player import Player
+from rhirl_gym.ui.interactive.view import frame
 
 FRAME_RATE = 60
 LONGEST_TICK = 0.1

@@ -11,10 +11,10 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.jsonl import Recording
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.ui.interactive.keys import Keys
+from rhirl_gym.ui.interactive.session import COMMAND_KEYS, Session
+from rhirl_gym.ui.interactive.stage import DomainStage, Stage, staged
 from rhirl_gym.ui.window import loop
-from rhirl_gym.ui.window.keys import Keys
-from rhirl_gym.ui.window.session import COMMAND_KEYS, Session
-from rhirl_gym.ui.window.stage import DomainStage, Stage, staged
 
 OTHER_PACE = 15
 """Steps a second, at most, for an environment that is not ours."""

@@ -21,12 +21,12 @@ from rhirl_gym.progress import Progress, silent
 from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.ui.insight import reward_map
+from rhirl_gym.ui.interactive.flight import LiveFlight, Replay
+from rhirl_gym.ui.interactive.gif import write_gif
+from rhirl_gym.ui.interactive.playback import Playback
+from rhirl_gym.ui.interactive.stage import Stage, staged
+from rhirl_gym.ui.interactive.view import frame
 from rhirl_gym.ui.window import loop
-from rhirl_gym.ui.window.flight import LiveFlight, Replay
-from rhirl_gym.ui.window.gif import write_gif
-from rhirl_gym.ui.window.playback import Playback
-from rhirl_gym.ui.window.stage import Stage, staged
-from rhirl_gym.ui.window.view import frame
 
 GIF_EPISODES = 3
 GIF_FRAME = 0.05

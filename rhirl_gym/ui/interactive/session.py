@@ -8,11 +8,11 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.jsonl import Recording
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.rollouts.actors import Actor
-from rhirl_gym.ui.window.fitting import Fitting
-from rhirl_gym.ui.window.flight import LiveFlight
-from rhirl_gym.ui.window.keys import Keys
-from rhirl_gym.ui.window.player import Caption, Hints, Player
-from rhirl_gym.ui.window.stage import Stage
+from rhirl_gym.ui.interactive.fitting import Fitting
+from rhirl_gym.ui.interactive.flight import LiveFlight
+from rhirl_gym.ui.interactive.keys import Keys
+from rhirl_gym.ui.interactive.player import Caption, Hints, Player
+from rhirl_gym.ui.interactive.stage import Stage
 
 COMMAND_KEYS = ("escape", "p", "return", "enter", "backspace", "f", "tab")
 """No action may take these. Space pauses too, unless an action has it."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rhirl_gym.rollouts.actors import Actor
-from rhirl_gym.ui.window.flight import LiveFlight, Replay
-from rhirl_gym.ui.window.player import Caption, Player
-from rhirl_gym.ui.window.stage import Stage
+from rhirl_gym.ui.interactive.flight import LiveFlight, Replay
+from rhirl_gym.ui.interactive.player import Caption, Player
+from rhirl_gym.ui.interactive.stage import Stage
 
 
 class Playback(Player):

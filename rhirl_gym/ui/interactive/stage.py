@@ -15,7 +15,7 @@ from rhirl_gym.envs.scene import NIGHT, ORANGE, WHITE
 from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.insight import RewardMap, domain_of, path_ahead
-from rhirl_gym.ui.window.flight import Flight, Replay
+from rhirl_gym.ui.interactive.flight import Flight, Replay
 
 STEPS_AHEAD = 30
 

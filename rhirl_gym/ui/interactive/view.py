@@ -6,7 +6,7 @@ from rhirl_gym.envs.canvas import lettering
 from rhirl_gym.envs.scene import GREY, NIGHT, SLATE, WHITE
 from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.ui.insight import heat_colours
-from rhirl_gym.ui.window.player import Hints, Player
+from rhirl_gym.ui.interactive.player import Hints, Player
 
 MIN_WIDTH, HEADER, ROW, MARGIN = 848, 38, 28, 24
 

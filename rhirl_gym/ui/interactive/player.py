@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rhirl_gym import checks
 from rhirl_gym.rollouts.actors import Actor
-from rhirl_gym.ui.window.flight import Flight
-from rhirl_gym.ui.window.stage import Stage
+from rhirl_gym.ui.interactive.flight import Flight
+from rhirl_gym.ui.interactive.stage import Stage
 
 REST = 0.8
 """Seconds for which an episode's last state stays in view."""
