@@ -1,14 +1,16 @@
 """Checking demonstrations against the environment that is to learn from them."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.demos.episodes import Demos, Episode
+from rhirl_gym.demos.episodes import Demos, EncodedEpisode, Episode
 from rhirl_gym.envs.config import EnvConfig, step_limit
 from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.spaces import Spaces
 
 TOLERANCE = 1e-4
 """A step agrees with the model if each variable is within this share of its largest recorded size."""
@@ -17,31 +19,37 @@ STRAY_SHARE = 0.02
 
 
 def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
-    """Return the episodes as Demos if they can come from `env`, and raise otherwise."""
+    """Raise unless the episodes can come from `env`. Return them in the learners' terms: states, and action indices.
+
+    Checking the result again changes nothing.
+    """
     demos = demos if isinstance(demos, Demos) else Demos(demos)
     if not demos:
         raise ValueError(f"{demos.source or 'the demonstrations'}: expected at least one episode, got none")
-    spec, space = env.unwrapped.spec, env.observation_space
+    spaces, spec = Spaces.of(env), env.unwrapped.spec
     if demos.env and spec and demos.env.id != spec.id:
         raise ValueError(f"{demos.place(0, 0)}: recorded in {demos.env.id}, but the environment is {spec.id}")
-    if not isinstance(env.action_space, gym.spaces.Discrete):
-        raise ValueError(f"expected an environment with discrete actions, got {env.action_space}")
-    size, n_actions = int(np.prod(space.shape or 1)), env.action_space.n
-    for number, episode in enumerate(demos):
-        observations, actions = episode.observations, episode.actions
-        if observations.shape[1] != size:
-            raise ValueError(f"{demos.place(number, 0)}: expected {size} values a state, got {observations.shape[1]}")
-        if actions.max() >= n_actions:
-            step = int(np.argmax(actions >= n_actions))
-            expected = f"expected an action from 0 to {n_actions - 1}"
-            raise ValueError(f"{demos.place(number, step)}: {expected}, got {actions[step]}")
-        if (
-            isinstance(space, gym.spaces.Discrete)
-            and not (known := np.isin(observations - space.start, range(space.n))).all()
-        ):
-            step = int(known.argmin())
-            raise ValueError(f"{demos.place(number, step)}: expected a state in {space}, got {observations[step, 0]:g}")
-    return demos
+    episodes = [_encoded(demos, number, spaces) for number in range(len(demos))]
+    return demos if all(map(operator.is_, episodes, demos)) else Demos(episodes, demos.env, demos.source)
+
+
+def _encoded(demos: Demos, number: int, spaces: Spaces) -> Episode:
+    episode, learners = demos[number], Spaces(spaces.size, spaces.n_actions, spaces.n_states)
+    terms = learners if isinstance(episode, EncodedEpisode) else spaces
+    observations, actions = episode.observations, episode.actions
+    if observations.shape[1] != terms.size:
+        raise ValueError(f"{demos.place(number, 0)}: expected {terms.size} values a state, got {observations.shape[1]}")
+    if not (held := terms.choices.holds(actions)).all():
+        step = int(held.argmin())
+        raise ValueError(f"{demos.place(number, step)}: expected an action {terms.choices}, got {actions[step]}")
+    states = observations - terms.first_state
+    if terms.n_states and not (known := (states >= 0) & (states < terms.n_states) & (states % 1 == 0)).all():
+        step, expected = int(known.argmin()), f"from {terms.first_state} to {terms.first_state + terms.n_states - 1}"
+        raise ValueError(f"{demos.place(number, step)}: expected a state {expected}, got {observations[step, 0]:g}")
+    if (terms.first_state, terms.choices) == (0, learners.choices):
+        return episode
+    flags = {"fragment": episode.fragment, "failed": episode.failed}
+    return EncodedEpisode(states, terms.encode_actions(actions), episode.terminated, **flags)
 
 
 def check_dynamics(demos: Demos, env: gym.Env, dynamics: Dynamics) -> Demos:

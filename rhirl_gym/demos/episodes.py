@@ -9,14 +9,19 @@ from typing import Any, overload
 import numpy as np
 
 from rhirl_gym.envs.config import AnyEnv, EnvConfig
+from rhirl_gym.spaces import flattened
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
     """T actions and the observations [T + 1, D] around them; the last observation may be missing.
 
+    Observations may be given in any form, and are flattened. Actions stay as the environment takes them: [T], or
+    [T, K] if they have parts.
+
     `terminated` says that the episode reached an ending, not a time limit. A `fragment`, such as a mid-flight
-    correction, shows what to do in its states but says nothing of how episodes end or how long they take.
+    correction, shows what to do in its states but says nothing of how episodes end or how long they take. An
+    episode that `failed` is kept, but not taught.
     """
 
     observations: np.ndarray
@@ -24,29 +29,28 @@ class Episode:
     terminated: bool = False
     _: KW_ONLY
     fragment: bool = False
+    failed: bool = False
 
     def __post_init__(self) -> None:
         observations, actions = _numbers("observations", self.observations), _numbers("actions", self.actions)
-        if observations.ndim == 1:
-            observations = observations[:, None]
-        if actions.ndim == 2 and actions.shape[1] == 1:
-            actions = actions[:, 0]
-        if observations.ndim != 2 or not observations.shape[1]:
-            raise ValueError(f"expected a number or a vector for each observation, got shape {observations.shape}")
-        if actions.ndim != 1 or not len(actions):
-            raise ValueError(f"expected one discrete action a step, and at least one step; got shape {actions.shape}")
+        if not len(actions) or not actions.shape[1]:
+            raise ValueError("expected one action a step, and at least one step")
+        if not observations.shape[1]:
+            raise ValueError("expected at least one number in each observation")
         if len(observations) - len(actions) not in (0, 1):
             expected = f"{len(actions)} or {len(actions) + 1}"
             raise ValueError(f"{len(actions)} actions need {expected} observations, got {len(observations)}")
         if not (finite := np.isfinite(observations)).all():
             step = finite.all(axis=1).argmin()
             raise ValueError(f"step {step}: expected a finite observation, got {observations[step].tolist()}")
-        if not (whole := (actions >= 0) & (actions < 2**31) & (actions == np.floor(actions))).all():
+        whole = ((np.abs(actions) < 2**31) & (actions == np.floor(actions))).all(axis=1)
+        actions = actions[:, 0] if actions.shape[1] == 1 else actions
+        if not whole.all():
             step = whole.argmin()
-            raise ValueError(f"step {step}: expected an action that is a whole number from 0, got {actions[step]:g}")
+            raise ValueError(f"step {step}: expected an action in whole numbers, got {actions[step].tolist()}")
         object.__setattr__(self, "observations", observations)
         object.__setattr__(self, "actions", actions.astype(np.int64))
-        for flag in ("terminated", "fragment"):
+        for flag in ("terminated", "fragment", "failed"):
             if np.ndim(value := getattr(self, flag)) or value not in (True, False):
                 raise ValueError(f"{flag} must be True or False, got {value!r}")
             object.__setattr__(self, flag, bool(value))
@@ -63,7 +67,12 @@ class Episode:
         return isinstance(other, Episode) and all(np.array_equal(v, vars(other)[k]) for k, v in vars(self).items())
 
     def __repr__(self) -> str:
-        return f"Episode({len(self)} steps, terminated={self.terminated}, fragment={self.fragment})"
+        failed = ", failed=True" if self.failed else ""
+        return f"Episode({len(self)} steps, terminated={self.terminated}, fragment={self.fragment}{failed})"
+
+
+class EncodedEpisode(Episode):
+    """An episode in the learners' terms, where those are not the environment's. `dataclasses.replace` keeps it so."""
 
 
 class Demos(Sequence[Episode]):
@@ -80,6 +89,8 @@ class Demos(Sequence[Episode]):
                 raise ValueError(f"{self.place(number)}: expected an Episode, got {type(episode).__name__}")
             if (size := episode.observations.shape[1]) != (expected := self._episodes[0].observations.shape[1]):
                 raise ValueError(f"{self.place(number)}: observations have {size} values, but episode 0's {expected}")
+            if episode.actions.shape[1:] != self._episodes[0].actions.shape[1:]:
+                raise ValueError(f"{self.place(number)}: actions have another number of parts than episode 0's")
 
     @property
     def states(self) -> np.ndarray:
@@ -88,7 +99,7 @@ class Demos(Sequence[Episode]):
 
     @property
     def actions(self) -> np.ndarray:
-        """The action [N] of every step, episode after episode."""
+        """The action [N] or [N, K] of every step, episode after episode."""
         return np.concatenate([episode.actions for episode in self])
 
     def place(self, episode: int, step: int | None = None) -> str:
@@ -121,16 +132,16 @@ class Demos(Sequence[Episode]):
 
 def _numbers(name: str, values: Any) -> np.ndarray:
     try:
-        return np.array(values, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
+        return flattened(values)
+    except (TypeError, ValueError, OverflowError, LookupError) as error:
         raise ValueError(f"{_odd_step(values)}{name} must be numbers, in rows of one length: {error}") from None
 
 
 def _odd_step(values: Any) -> str:
     """The place of the first row that is not numbers, or is shaped unlike row 0."""
     for step, row in enumerate(values if isinstance(values, list | tuple) else ()):
-        with suppress(TypeError, ValueError, OverflowError):
-            if np.array(row, np.float64).shape == np.shape(values[0]):
-                continue
+        with suppress(TypeError, ValueError, OverflowError, LookupError):
+            flattened([values[0], row])
+            continue
         return f"step {step}: "
     return ""

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium as gym
 
 from rhirl_gym.envs import ENV_IDS
+from rhirl_gym.envs.wrapping import wrappers
 
 _IMPORT_PATH = re.compile(r'"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*"')
 _BRIDGES = ("GymV21Environment-v0", "GymV26Environment-v0")
@@ -86,11 +87,6 @@ class EnvConfig:
 
 
 AnyEnv = str | EnvConfig | gym.Env | None
-
-
-def wrappers(env: gym.Env) -> list[gym.Wrapper]:
-    """The wrappers around an environment, outermost first."""
-    return [env, *wrappers(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
 def step_limit(env: gym.Env) -> int | None:

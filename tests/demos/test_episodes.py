@@ -20,7 +20,7 @@ def test_a_discrete_observation_is_a_state_of_one_value():
     [
         (([[0], [np.nan]], [0]), "step 1: expected a finite"),
         (([[0], [1]], [0, 0.5]), "step 1: expected an action"),
-        (([[0], [1]], [-1]), "step 0: expected an action"),
+        (([[0], [1]], [2**40]), "step 0: expected an action"),
         (([[0, 0], [1, 1], [2]], [0, 0]), "step 2: observations must be numbers"),
         (([[0], ["n/a"]], [0]), "step 1: observations must be numbers"),
         (([[0]] * 4, [0]), "1 or 2 observations, got 4"),
