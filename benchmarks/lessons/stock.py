@@ -117,8 +117,8 @@ class Lake:
         for state, action in product(range(len(cells)), range(4)):
             for chance, arrival, _, _ in self.env.unwrapped.P[state][action]:
                 self.chances[state, action, arrival] += chance
-        self.policy = max(map(self._solve, (0.9, 0.97, 0.99, 0.999)), key=self._success)
-        self.best = self._success(self.policy)
+        self.policy = max(map(self._solve, (0.9, 0.97, 0.99, 0.999)), key=self.success)
+        self.best = self.success(self.policy)
 
     def _solve(self, discount: float) -> np.ndarray:
         values = np.zeros(len(self.final))
@@ -128,7 +128,7 @@ class Lake:
             values = q.max(axis=1)
         return q.argmax(axis=1)
 
-    def _success(self, policy: np.ndarray) -> float:
+    def success(self, policy: np.ndarray) -> float:
         moves = self.chances[np.arange(len(policy)), policy]
         return float(np.linalg.matrix_power(moves, self.env.spec.max_episode_steps)[self.start, self.goal])
 
@@ -164,14 +164,16 @@ class LakeTrial(Trial):
 
 
 def _moved(lake: Lake, slippery: bool, rng: np.random.Generator) -> Lake | None:
-    """The goal on another cell, far from the start; the old goal is ice or a hole. None if no cell will do."""
+    """The goal far from the start and off the old way, if there is such a cell. The old goal is ice or a hole."""
     size = len(lake.rows)
     for cell in rng.permutation(np.flatnonzero(~lake.final)):
         cells = list("".join(lake.rows))
         cells[lake.goal], cells[cell] = rng.choice(["F", "H"]), "G"
         rows = ["".join(row) for row in np.reshape(cells, (size, size))]
-        if size - 1 <= sum(divmod(cell, size)) <= 2 * size - 4 and (moved := Lake(rows, slippery)).best >= 0.4:
-            return moved
+        if size - 1 <= sum(divmod(cell, size)) <= 2 * size - 3:
+            moved = Lake(rows, slippery)
+            if moved.best >= 0.4 and moved.success(lake.policy) < 0.6 * moved.best:
+                return moved
     return None
 
 
