@@ -26,7 +26,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1, help="counted from 1, since the recipes were tuned on 0")
     parser.add_argument("--only", nargs="+", default=kinds, choices=kinds)
-    parser.add_argument("--envs", nargs="+", default=ENV_IDS, choices=ENV_IDS)
+    parser.add_argument("--envs", nargs="+", default=ENV_IDS[:3], choices=ENV_IDS)
     chosen = parser.parse_args()
     print("| Domain | Training | Seed | Success | Median steps | Obstacles | Env steps | CPU s |\n" + "|---" * 8 + "|")
     for seed in range(1, chosen.seeds + 1):

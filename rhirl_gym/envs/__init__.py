@@ -1,4 +1,4 @@
-"""The three domains, and one Gymnasium adapter for all of them."""
+"""The four domains, and one Gymnasium adapter for all of them."""
 
 import gymnasium as gym
 
@@ -6,6 +6,7 @@ _ENVIRONMENTS = {
     "RHIRLLunarLander-v0": ("LunarLander", 500),
     "RHIRLMountainCar-v0": ("MountainCar", 500),
     "RHIRLNavigation-v0": ("Navigation", 200),
+    "RHIRLHighway-v0": ("Highway", 1200),
 }
 ENV_IDS = tuple(_ENVIRONMENTS)
 

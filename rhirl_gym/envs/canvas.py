@@ -43,9 +43,12 @@ class Canvas:
         pygame.draw.aalines(self.surface, colour, True, pixels)
 
     def line(self, points: ArrayLike, colour: str, bold: bool = False) -> None:
-        if len(pixels := self._pixels(points)) > 1:
-            for shift in [(-0.6, 0), (0.6, 0), (0, -0.6), (0, 0.6)] if bold else [(0, 0)]:
-                pygame.draw.aalines(self.surface, colour, False, (pixels + shift).tolist())
+        """A row of NaN among the points breaks the line."""
+        pixels = self._pixels(points)
+        for stroke in np.ma.clump_unmasked(np.ma.masked_invalid(pixels[:, 0])) if len(pixels) else ():
+            if stroke.stop - stroke.start > 1:
+                for shift in [(-0.6, 0), (0.6, 0), (0, -0.6), (0, 0.6)] if bold else [(0, 0)]:
+                    pygame.draw.aalines(self.surface, colour, False, (pixels[stroke] + shift).tolist())
 
     def discs(self, centres: ArrayLike, radius: float, colour: str, rim: str | None = None) -> None:
         for centre in self._pixels(centres).tolist():

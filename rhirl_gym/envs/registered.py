@@ -2,6 +2,7 @@
 
 from rhirl_gym.envs.adapter import DomainEnv
 from rhirl_gym.envs.car.dynamics import MountainCar
+from rhirl_gym.envs.highway.dynamics import Highway
 from rhirl_gym.envs.lander.dynamics import LunarLander
 from rhirl_gym.envs.navigation.dynamics import navigation
 from rhirl_gym.envs.vector import DomainVectorEnv
@@ -22,6 +23,11 @@ class NavigationEnv(DomainEnv):
     metadata = DomainEnv.metadata | {"render_fps": 10}
 
 
+class HighwayEnv(DomainEnv):
+    make_domain = staticmethod(Highway)
+    metadata = DomainEnv.metadata | {"render_fps": 10}
+
+
 class LunarLanderVectorEnv(DomainVectorEnv):
     single = LunarLanderEnv
 
@@ -32,3 +38,7 @@ class MountainCarVectorEnv(DomainVectorEnv):
 
 class NavigationVectorEnv(DomainVectorEnv):
     single = NavigationEnv
+
+
+class HighwayVectorEnv(DomainVectorEnv):
+    single = HighwayEnv

@@ -67,6 +67,10 @@ class Scene(ABC):
     def probes(self) -> np.ndarray:
         """A state [X, Y, D] for each pixel of a heat map of the plane."""
 
+    def path(self, states: np.ndarray) -> np.ndarray:
+        """The line [M, 2] that states [T, D] trace on the plane. A row of NaN breaks it, as in matplotlib."""
+        return states[:, :2]
+
     def lattice(self, columns: int, rows: int) -> np.ndarray:
         """The centres [columns, rows, 2] of equal cells that cover the plane."""
         left, right, bottom, top = self.extent

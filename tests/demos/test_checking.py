@@ -12,7 +12,7 @@ from rhirl_gym.demos.scripted import styles
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.models.dynamics import Dynamics
 
-LANDER, CAR, NAVIGATION = ENV_IDS
+LANDER, CAR, NAVIGATION = ENV_IDS[:3]
 
 
 def checked(episodes, env):
@@ -46,7 +46,7 @@ def test_a_state_off_the_map_is_placed():
         checked([rg.Episode([[29, 0], [30, 0], [31, 0]], [2, 2])], gym.make(NAVIGATION))
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", [LANDER, CAR, NAVIGATION])
 def test_float32_rounding_and_a_missing_last_observation_pass(env_id):
     env = gym.make(env_id)
     for number, episode in enumerate(rg.scripted_demos(env, 60, noise=0.2)):
@@ -62,7 +62,7 @@ def test_the_model_decides_whether_an_episode_ended():
     assert [episode.terminated for episode in checked(mislabelled, env)] == [False, True]
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", [LANDER, CAR, NAVIGATION])
 def test_scripted_demonstrations_finish_and_repeat(env_id):
     env = gym.make(env_id)
     for style in styles(env):

@@ -15,8 +15,13 @@ import rhirl_gym as rg
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.config import EnvConfig
 
-LANDER, CAR, NAVIGATION = ENV_IDS
-VARIANTS = [*((env_id, {}) for env_id in ENV_IDS), (NAVIGATION, {"slip": 0.3}), (NAVIGATION, {"layout": ["..B"]})]
+LANDER, CAR, NAVIGATION, HIGHWAY = ENV_IDS
+VARIANTS = [
+    *((env_id, {}) for env_id in ENV_IDS),
+    (NAVIGATION, {"slip": 0.3}),
+    (NAVIGATION, {"layout": ["..B"]}),
+    (HIGHWAY, {"density": 0}),
+]
 every_env = pytest.mark.parametrize("env_id", ENV_IDS)
 
 
@@ -47,7 +52,7 @@ def test_the_model_predicts_every_step_and_disturbs_nothing(env_id, seed):
 @every_env
 def test_vector_env_steps_as_single_ones_do(env_id):
     lanes = gym.make_vec(env_id, 3, max_episode_steps=300)
-    demos = rg.scripted_demos(gym.make(env_id), 3, noise=0.2)
+    demos = rg.scripted_demos(gym.make(env_id, max_episode_steps=300), 3, noise=0.2)
     assert type(lanes).__name__.startswith(env_id[5:-3])
     lanes.reset(seed=0, options={"state": [episode.states[0] for episode in demos]})
     plan = np.array([np.resize(episode.actions, 301) for episode in demos])
@@ -60,7 +65,7 @@ def test_vector_env_steps_as_single_ones_do(env_id):
             assert (states[lane] == state).all() and (rewards[lane], ended[lane]) == (reward, terminated)
             assert info["obstacle"][lane] == single_info["obstacle"]
         _, rewards, ended, truncated, _ = steps[len(episode)]
-        assert terminated and (rewards[lane], ended[lane], truncated[lane]) == (0, False, False)
+        assert terminated == (env_id != HIGHWAY) and (rewards[lane], ended[lane], truncated[lane]) == (0, False, False)
 
 
 def test_vector_env_truncates_at_the_step_limit():
@@ -137,6 +142,8 @@ def test_slipping_happens_as_often_as_the_model_says():
         (NAVIGATION, {"goal": (30, 0)}, "30 x 30"),
         (NAVIGATION, {"avoid": "B"}, "RGYP"),
         (NAVIGATION, {"slip": 2}, "from 0 to 1"),
+        (HIGHWAY, {"density": 31}, "density must be .* from 0 to 30"),
+        (HIGHWAY, {"traffic_seed": 0.5}, "traffic_seed must be a whole number"),
     ],
 )
 def test_bad_settings_are_named(env_id, settings, message):
@@ -148,7 +155,7 @@ def test_bad_settings_are_named(env_id, settings, message):
 def test_bad_states_and_actions_are_refused(env_id):
     env = gym.make(env_id).unwrapped
     start, _ = env.reset(seed=0)
-    for state in ([1] * 7, start * np.nan, start - 1000, "here"):
+    for state in ([1] * 9, start * np.nan, start - 1000, "here"):
         with pytest.raises(ValueError, match="state"):
             env.reset(options={"state": state})
     for action in (-1, 5, 0.5, None):

@@ -14,7 +14,7 @@ from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.ui.interactive.fitting import Fitting
 from rhirl_gym.ui.window import loop
 
-LANDER, CAR, GRID = ENV_IDS
+LANDER, CAR, GRID = ENV_IDS[:3]
 COAST, THRUST = 2, 3
 MID_AIR = [20, 40, 0, 0, 0]
 

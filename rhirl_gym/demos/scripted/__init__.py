@@ -1,4 +1,4 @@
-"""Scripted demonstrators for the three domains. They stand in for a person, so they may know the goal."""
+"""Scripted demonstrators for the built-in domains. They stand in for a person, so they may know the goal."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.demos.scripted.car import CarScript
+from rhirl_gym.demos.scripted.highway import HighwayScript
 from rhirl_gym.demos.scripted.lander import LanderScript
 from rhirl_gym.demos.scripted.navigation import NavigationScript
 from rhirl_gym.demos.scripted.script import Script, Take
@@ -16,11 +17,17 @@ from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.car.dynamics import MountainCar
 from rhirl_gym.envs.config import EnvConfig, altering_wrapper, step_limit
 from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.highway.dynamics import Highway
 from rhirl_gym.envs.lander.dynamics import LunarLander
 from rhirl_gym.envs.navigation.dynamics import Grid
 from rhirl_gym.spaces import checked_env
 
-_SCRIPTS: dict[type, type[Script]] = {LunarLander: LanderScript, MountainCar: CarScript, Grid: NavigationScript}
+_SCRIPTS: dict[type, type[Script]] = {
+    LunarLander: LanderScript,
+    MountainCar: CarScript,
+    Grid: NavigationScript,
+    Highway: HighwayScript,
+}
 
 
 def styles(env: gym.Env) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ def markdown(table: dict[str, Any]) -> str:
     beside = [["Ours (paper)", *columns, "Training CPU, ms"], *map(_beside_the_paper, rows)]
     spread = [[learner_name(row["learner"]), *map(_spread, row["fresh"])] for row in rows]
     heading = f"{len(rows[0]['fresh'][0])} fresh sets"
-    return "\n\n".join([f"### {table['title']}", _aligned(beside), _aligned([[heading, *columns], *spread])])
+    return "\n\n".join([f"### {table['title']}", aligned(beside), aligned([[heading, *columns], *spread])])
 
 
 LEGEND = (
@@ -48,7 +48,7 @@ def _spread(scores: Sequence[Score]) -> str:
     return f"{len(reached)}/{len(scores)}: {median_low(reached)}{extremes}"
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

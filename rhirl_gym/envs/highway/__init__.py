@@ -1,0 +1,1 @@
+"""The highway domain: dynamics, features and drawing."""
