@@ -11,7 +11,7 @@ from rhirl_gym.spaces import Choices
 
 STEPS = 300
 PERSISTENCE = 0.9
-"""The chance of repeating an action, in the second half of a walk. Held actions travel further than a fresh one each step."""
+"""The chance of repeating an action, in the second half of a walk. Held actions travel further."""
 
 
 class Step(NamedTuple):
