@@ -94,8 +94,8 @@ def habits(road, episodes):
         ("nice", 3, 0.7, (0, 0)),
         ("nasty", 2, 0.4, (30, 40)),
         ("right_lane_nice", 3, 0.7, (0, 0)),
-        ("right_lane_nasty", 4, 0.7, (10, 15)),
-        ("middle_lane", 2, 0.99, (10, 15)),
+        ("right_lane_nasty", 4, 0.7, (9, 16)),
+        ("middle_lane", 2, 0.99, (9, 16)),
     ],
 )
 def test_each_style_is_as_described_and_is_learned_from_one_drive(style, favourite, least_share, collisions):

@@ -86,9 +86,9 @@ class Highway(DeterministicDomain):
         self.density = checks.number("density", density, 0, MAX_DENSITY)
         self.settings = {"density": self.density, "traffic_seed": checks.whole("traffic_seed", traffic_seed)}
         rng, count = np.random.default_rng(traffic_seed), round(self.density * RING * CAR_METRES / 1000)
-        self.cars: np.ndarray = np.array([_lane_of_cars(count, rng) for _ in range(3)])
+        self.cars = np.array([_lane_of_cars(count, rng) for _ in range(3)])
         """[3, C] The x of the cars in the left, middle and right lanes."""
-        self.world = np.column_stack([_gaps(cars) for cars in ([], *self.cars, [])])
+        self.world = np.column_stack([_gaps(cars) for cars in (np.empty(0), *self.cars, np.empty(0))])
         edge = 2 * LANE_WIDTH
         self.low = np.array([FAR, -edge, -1, FAR, FAR, FAR, 0])
         self.high = np.array([PASSED, edge, 1, PASSED, PASSED, PASSED, RING - GAIN])
@@ -148,8 +148,8 @@ def _lane_of_cars(count: int, rng: np.random.Generator) -> np.ndarray:
     return (slack + HEADWAY * np.arange(count) + rng.integers(RING)) % RING
 
 
-def _gaps(cars: ArrayLike) -> np.ndarray:
+def _gaps(cars: np.ndarray) -> np.ndarray:
     """The gap to the nearest of `cars` that is in sight, from each place on the ring."""
-    gaps = (np.arange(0, RING, GAIN)[:, None] - np.asarray(cars) - FAR) % RING + FAR
+    gaps = (np.arange(0, RING, GAIN)[:, None] - cars - FAR) % RING + FAR
     gaps = np.column_stack([np.where(gaps < PASSED, gaps, FAR), np.full(len(gaps), FAR)])
     return gaps[np.arange(len(gaps)), np.abs(gaps).argmin(axis=1)]
