@@ -26,7 +26,8 @@ def run(tmp_path_factory):
         patch.setattr(reproduction, "RANDOM_STARTS", 2)
         patch.setattr(experiments.Experiment, "rows", property(lambda self: list(self.published)))
         patch.setattr(experiments.Experiment, "learners", experiments.Experiment.rows)
-        result = CliRunner().invoke(app, ["reproduce", "--out", str(out), "--sets", "2", "--workers", "1", "--json"])
+        options = "--paper", "rhirl", "--sets", "2", "--workers", "1", "--json"
+        result = CliRunner().invoke(app, ["reproduce", "--out", str(out), *options])
     assert result.exit_code == 0, result.exception
     return out, json.loads(result.stdout)
 
@@ -65,6 +66,10 @@ def test_the_objective_value_is_the_discounted_prize():
 
 def test_mistakes_are_refused_before_any_work(tmp_path):
     (file := tmp_path / "notes").write_text("mine")
-    for arguments, message in [(["--out", str(file)], "must be a folder"), (["--sets", "0"], "sets must be")]:
+    for arguments, message in [
+        (["--out", str(file)], "must be a folder"),
+        (["--sets", "0"], "sets must be"),
+        (["--paper", "other"], "--paper must be"),
+    ]:
         assert message in str(CliRunner().invoke(app, ["reproduce", *arguments]).exception)
     assert file.read_text() == "mine"

@@ -79,9 +79,14 @@ def fresh_seeds(sets: int, seed: int = 0) -> range:
     return range(first, first + sets)
 
 
+def pool(workers: int | None) -> Parallel:
+    """Processes that yield their jobs' results in order."""
+    workers = min(cpu_count(), _MOST_WORKERS) if workers is None else checks.whole("workers", workers, 1, 64)
+    return Parallel(workers, return_as="generator", batch_size=1)
+
+
 def reproduce(seeds: range, workers: int | None = None, progress: Progress = silent) -> list[Outcome]:
     """Each of `seeds` draws a fresh set of demonstrations and its random starts. `workers` changes no score."""
-    workers = min(cpu_count(), _MOST_WORKERS) if workers is None else checks.whole("workers", workers, 1, 64)
     outcomes = [Outcome(experiment, {}) for experiment in EXPERIMENTS]
     jobs = [
         (outcome, lesson, learner)
@@ -89,7 +94,7 @@ def reproduce(seeds: range, workers: int | None = None, progress: Progress = sil
         for lesson, learner in product(outcome.experiment.lessons, outcome.experiment.learners)
     ]
     jobs.reverse()  # the longest come last, and should start first
-    results = Parallel(workers, return_as="generator", batch_size=1)(
+    results = pool(workers)(
         delayed(_runs)(outcome.experiment, lesson, learner, seeds) for outcome, lesson, learner in jobs
     )
     progress("reproducing", 0, len(jobs))

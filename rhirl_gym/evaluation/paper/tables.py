@@ -1,7 +1,6 @@
 """The results as Markdown tables, which read well in a terminal too."""
 
 from collections.abc import Sequence
-from statistics import median_low
 from typing import Any
 
 from rhirl_gym.evaluation.paper.experiments import Score
@@ -16,15 +15,15 @@ def learner_name(learner: str) -> str:
 def markdown(table: dict[str, Any]) -> str:
     """One experiment's `Outcome.summary`: the fixed set beside the paper, then the spread over the fresh sets."""
     rows, columns = table["rows"], [column.capitalize() for column in table["columns"]]
-    beside = [["Ours (paper)", *columns, "Training CPU, ms"], *map(_beside_the_paper, rows)]
+    beside = [["Ours (the paper's)", *columns, "Training CPU, ms"], *map(_beside_the_paper, rows)]
     spread = [[learner_name(row["learner"]), *map(_spread, row["fresh"])] for row in rows]
     heading = f"{len(rows[0]['fresh'][0])} fresh sets"
     return "\n\n".join([f"### {table['title']}", aligned(beside), aligned([[heading, *columns], *spread])])
 
 
 LEGEND = (
-    "F: the goal was not reached. The paper's figure is in brackets, where it gives one.\n"
-    "Fresh sets: how many reached the goal, then their median score and its range.\n"
+    "The paper's figure is in brackets, where it gives one. To fail is to miss the goal within the step limit.\n"
+    "Fresh sets: the least and the greatest score, and how many sets failed.\n"
     "Every demonstration here is scripted; in the paper, an author demonstrated the car and the lander."
 )
 
@@ -38,14 +37,14 @@ def _beside_the_paper(row: dict[str, Any]) -> list[str]:
 
 def _cells(figures: dict[str, Any]) -> list[str]:
     times = [f"{seconds * 1e3:,.{int(seconds < 0.01)}f}" for seconds in figures["cpu_seconds"]]
-    return [*("F" if score is None else str(score) for score in figures["scores"]), " / ".join(times)]
+    return [*("failed" if score is None else str(score) for score in figures["scores"]), " / ".join(times)]
 
 
 def _spread(scores: Sequence[Score]) -> str:
     if not (reached := [score for score in scores if score is not None]):
-        return f"0/{len(scores)}"
-    extremes = f" [{min(reached)}-{max(reached)}]" if min(reached) < max(reached) else ""
-    return f"{len(reached)}/{len(scores)}: {median_low(reached)}{extremes}"
+        return "all failed"
+    span = f"{min(reached)} to {max(reached)}" if min(reached) < max(reached) else str(reached[0])
+    return span if len(reached) == len(scores) else f"{span}; {len(scores) - len(reached)} failed"
 
 
 def aligned(rows: list[list[str]]) -> str:

@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from rhirl_gym import checks
 from rhirl_gym.ui.commands.shared import AsJson, Seed, print_json, progress_bars
 
 FOLDER = Path("reproduction")
+PAPERS = ("both", "rhirl", "apprenticeship")
 
 
 def reproduce(
@@ -16,27 +18,39 @@ def reproduce(
     sets: Annotated[int, typer.Option(help="How many fresh sets of demonstrations show the spread.")] = 5,
     seed: Seed = 0,
     workers: Annotated[int | None, typer.Option(help="Processes to use; by default one a core, up to 4.")] = None,
+    paper: Annotated[str, typer.Option(help=f"Whose experiments to run: {', '.join(PAPERS)}.")] = "both",
     as_json: AsJson = False,
 ) -> None:
-    """Regenerate the RHIRL paper's tables and figures, with its results beside ours."""
+    """Regenerate the tables and figures of the RHIRL and apprenticeship learning papers."""
+    from rhirl_gym.evaluation.lecture import reproduction as lecture
     from rhirl_gym.evaluation.paper import reproduction, tables
     from rhirl_gym.files import replacing
+    from rhirl_gym.ui.plots.lecture import lecture_figures
     from rhirl_gym.ui.plots.paper import paper_figures
     from rhirl_gym.ui.plots.style import save_figure
 
     seeds = reproduction.fresh_seeds(sets, seed)
+    checks.one_of("--paper", paper, PAPERS)
     if out.is_file():
         raise ValueError(f"--out must be a folder, but {out} is a file")
     out.mkdir(parents=True, exist_ok=True)
+    results: dict[str, Any] = {"sets": sets, "seed": seed}
+    sections: list[str] = []
+    figures: dict[str, Any] = {}
     with progress_bars() as progress:
-        outcomes = reproduction.reproduce(seeds, workers, progress)
-    summaries = [outcome.summary() for outcome in outcomes]
-    results = {"sets": sets, "seed": seed, "tables": summaries}
-    text = "\n\n".join([*map(tables.markdown, summaries), tables.LEGEND])
+        if paper != "apprenticeship":
+            results["tables"] = [outcome.summary() for outcome in reproduction.reproduce(seeds, workers, progress)]
+            sections += [*map(tables.markdown, results["tables"]), tables.LEGEND]
+            figures |= paper_figures(results["tables"])
+        if paper != "rhirl":
+            results |= lecture.reproduce(seeds, workers, progress)
+            sections.append(lecture.markdown(results["highway"]))
+            figures |= lecture_figures(results["gridworld"])
+    text = "\n\n".join(sections)
     for name, content in {"tables.md": text, "results.json": json.dumps(results, indent=2)}.items():
         with replacing(out / name) as scratch:
             scratch.write_text(content + "\n")
-    for name, figure in paper_figures(summaries).items():
+    for name, figure in figures.items():
         save_figure(figure, out / f"{name}.png")
     if as_json:
         print_json(results)
