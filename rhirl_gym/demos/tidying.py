@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rhirl_gym.demos.checking import check_dynamics, check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.origin import difference
+from rhirl_gym.envs.offered import model_of
 from rhirl_gym.models.dynamics import Dynamics
 
 
@@ -22,8 +23,7 @@ def faults(demos: Demos) -> dict[int, str]:
         raise ValueError("finding bad episodes needs their environment")
     found = {}
     with demos.env.make() as env:
-        model = getattr(env.unwrapped, "model", None)
-        dynamics = Dynamics(model) if hasattr(model, "n_actions") else None
+        dynamics = None if (model := model_of(env)) is None else Dynamics(model)
         for number, episode in enumerate(demos):
             try:
                 alone = check_spaces([episode], env)

@@ -1,17 +1,20 @@
 """Files as Minari, imitation and Stable Baselines 2 lay them out."""
 
 import json
+import os
 import pickle
+import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
-import minari
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from rhirl_gym import Demos, Episode, load_demos
 from rhirl_gym.envs.config import EnvConfig
+
+minari, pa = pytest.importorskip("minari"), pytest.importorskip("pyarrow")
 
 ROWS = np.linspace(-0.05, 0.05, 14, dtype=np.float32).reshape(7, 2)
 EPISODES = [Episode(ROWS[:3], [2, 0], True), Episode(ROWS[3:], [0, 0, 2])]
@@ -107,4 +110,23 @@ def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "minari", None)
     with pytest.raises(ImportError, match=r"rhirl_gym\[data\]"):
         DEMOS.save(tmp_path / "drives-v0")
+    assert not list(tmp_path.iterdir())
+
+
+def test_minari_past_a_limit_on_file_size_gives_one_line_and_leaves_nothing(tmp_path):
+    pytest.importorskip("resource")
+    program = """
+import resource, numpy as np, rhirl_gym as rg
+demos = rg.Demos([rg.Episode(np.zeros((200, 2)), np.ones(200))] * 20, "MountainCar-v0")
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+try:
+    demos.save("drives-v0")
+except OSError as error:
+    print(error)
+"""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(
+        [sys.executable, "-Bc", program], cwd=tmp_path, env=environment, text=True, capture_output=True
+    )
+    assert done.returncode == 0 and "too large" in done.stdout and "drives-v0" in done.stdout
     assert not list(tmp_path.iterdir())

@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -112,3 +115,49 @@ def test_a_torn_line_is_reported_and_appending_works_again(tmp_path):
     path.write_bytes(path.read_bytes().rstrip())
     Recording(path, CAR).append(DRIVE)
     assert list(load_demos(path)) == [DRIVE] * 4
+
+
+def test_version_2_keeps_opening():
+    demos = load_demos(FIXTURE.with_name("version2.jsonl"))
+    assert list(demos) == [Episode([[0.5], [1]], [[-1, 0]], True, failed=True), Episode([[2]], [[1, 1]], fragment=True)]
+
+
+def test_a_version_1_file_stays_so_until_an_episode_needs_more(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes(before := FIXTURE.read_bytes())
+    old = load_demos(path)
+    recording, failed = Recording(path, old.env), replace(old[0], failed=True)
+    recording.append(old[0])
+    assert path.read_bytes().startswith(before)
+    recording.append(failed)
+    recording.append(old[1])
+    header, _, lines = path.read_bytes().partition(b"\n")
+    assert json.loads(header)["version"] == 2 and lines.startswith(before.partition(b"\n")[2])
+    assert list(load_demos(path)) == [*old, old[0], failed, old[1]] and load_demos(path).env == old.env
+
+
+def test_recorders_that_race_for_a_new_file_keep_every_episode(tmp_path):
+    def record(recording, failed):
+        start.wait()
+        for _ in range(3):
+            recording.append(replace(DRIVE, failed=failed))
+
+    start = threading.Barrier(3)
+    for race in range(5):
+        path = tmp_path / f"{race}.jsonl"
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(record, [Recording(path, CAR) for _ in range(3)], [False, False, True]))
+        assert sorted(episode.failed for episode in load_demos(path)) == [False] * 6 + [True] * 3
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_saving_replaces_only_demonstrations_that_may_be_written(tmp_path, name):
+    (path := tmp_path / name).write_text("agent,horizon\n")
+    with pytest.raises(ValueError, match="not a file of demonstrations"):
+        Demos([DRIVE]).save(path)
+    path.unlink()
+    for count in 1, 2:
+        Demos([DRIVE] * count).save(path)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="write-protected"):
+        Demos([DRIVE]).save(path)
+    assert len(load_demos(path)) == 2

@@ -1,6 +1,12 @@
+import warnings
+from unittest import mock
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rhirl_gym import Demos, Episode, load_demos
+from rhirl_gym.demos.formats.logs.table import TextTable
 from rhirl_gym.envs.config import EnvConfig
 
 CAR = "RHIRLMountainCar-v0"
@@ -99,3 +105,78 @@ def test_an_export_holds_no_formula(tmp_path):
     Demos(EXPECTED, env := EnvConfig("=1+1")).save(path := tmp_path / "a.csv")
     assert ",=" not in path.read_text() and ',"=' not in path.read_text()
     assert load_demos(path).env == env
+
+
+@pytest.mark.parametrize("label", ["run", "seed", "participant"])
+def test_two_runs_at_the_same_episode_are_two_episodes(load, label):
+    assert len(load(f"{label},episode,x,v,action\n1,0,0,0,1\n1,0,0,0,1\n2,0,0,0,1\n")) == 2
+
+
+def test_a_doubtful_column_is_kept_where_the_environment_needs_it_and_otherwise_named(load):
+    text = "r,time_left,action\n0.25,0.01,1\n"
+    with pytest.warns(UserWarning, match="read the columns r, time_left as x, v"):
+        assert load(text) == [Episode([[0.25, 0.01]], [1])]
+    with pytest.warns(UserWarning, match="left out the columns r, time_left"):
+        load("x," + text.replace("\n0", "\n0,0"), None)
+    assert load("obs_r,obs_time_left,action\n0.25,0.01,1\n", None) == [Episode([[0.25, 0.01]], [1])]
+
+
+def test_columns_are_matched_by_name_and_strays_are_noticed(load):
+    episodes = load("angle,angular_velocity,position,velocity,action\n0.1,0.2,1,2,0\n", "CartPole-v1")
+    assert episodes == [Episode([[1, 2, 0.1, 0.2]], [0])]
+    with pytest.raises(ValueError, match="by name or in order"):
+        load("angle,spin,place,speed,action\n0.1,0.2,1,2,0\n", "CartPole-v1")
+    with pytest.warns(UserWarning, match="'obs_2' holds 1, but CartPole-v1 keeps it from"):
+        load("obs_0,obs_1,obs_2,obs_3,action\n0.1,0.2,1,2,0\n", "CartPole-v1")
+
+
+def test_rows_that_keep_the_done_flag_raised_are_cut(load):
+    with pytest.warns(UserWarning, match="cut 2 steps"):
+        episodes = load("episode,x,v,action,done\n0,0,0,1,1\n0,0.1,0,2,1\n0,0.2,0,2,1\n1,0.3,0,0,0\n")
+    assert episodes == [Episode([[0, 0], [0.1, 0]], [1], True), Episode([[0.3, 0]], [0])]
+
+
+def test_a_log_that_opens_with_the_reset_holds_states_after_their_action(load):
+    with pytest.warns(UserWarning, match="state after their action"):
+        episodes = load("x,v,action,done\n0,0,,0\n0.1,0,1,0\n0.2,0,2,1\n0.3,0,,0\n0.4,0,0,0\n")
+    assert episodes == [Episode([[0, 0], [0.1, 0], [0.2, 0]], [1, 2], True), Episode([[0.3, 0], [0.4, 0]], [0])]
+
+
+def test_escape_codes_stay_text(load):
+    for text in "\x1b[2Jp,q,z,action\n0,0,0,1\n", "x\x1b,v,action\nn/a,0,1\n":
+        with pytest.raises(ValueError, match=r"\\x1b") as raised:
+            load(text)
+        assert "\x1b" not in str(raised.value)
+
+
+def test_a_wide_log_opens_up_to_a_limit(load):
+    def wide(count):
+        return ",".join(f"c{n}" for n in range(count)) + ",action\n" + "1," * count + "0\n"
+
+    assert load(wide(10_000), None)[0].observations.shape == (1, 10_000)
+    with pytest.raises(ValueError, match="at most 20,000 columns"):
+        load(wide(20_000), None)
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.integers(500, 519),
+    st.integers(0, 4),
+    st.sampled_from(["", " ", " 1", "1,5", "é", "\N{MINUS SIGN}1", "nan", "1_0", '"1"', "# 1", "1\n", "7" * 40, "1\0"]),
+    st.sampled_from(",\t;"),
+)
+def test_numpy_and_the_csv_module_read_later_rows_alike(load, row, column, cell, delimiter):
+    rows = [[str(n // 7), f"0.{n}5", "0.01", "coast", "False"] for n in range(520)]
+    rows[row][column] = cell
+    text = "\r\n".join(map(delimiter.join, [["episode", "x", "v", "action", "done"], *rows]))
+
+    def outcome():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return load(text)
+        except ValueError as error:
+            return str(error)
+
+    with mock.patch.object(TextTable, "_quick", return_value=None):
+        careful = outcome()
+    assert outcome() == careful

@@ -19,7 +19,7 @@ CAR = EnvConfig.of(gym.make("RHIRLMountainCar-v0", force=0.002))
 def episodes(draw):
     actions = draw(st.lists(st.integers(0, 2), min_size=1, max_size=4))
     rows = draw(arrays(float, (len(actions) + draw(st.integers(0, 1)), 2), elements=st.floats(-1e9, 1e9)))
-    return Episode(rows, actions, draw(st.booleans()), fragment=draw(st.booleans()))
+    return Episode(rows, actions, draw(st.booleans()), fragment=draw(st.booleans()), failed=draw(st.booleans()))
 
 
 any_demos = st.builds(Demos, st.lists(episodes(), min_size=1, max_size=4), st.just(CAR))

@@ -10,11 +10,12 @@ import gymnasium as gym
 
 from rhirl_gym import checks
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.demos.formats import arrow, jsonl, logs, minari, npz
-from rhirl_gym.demos.formats.errors import naming, within_limit
+from rhirl_gym.demos.formats import arrays, arrow, json_logs, jsonl, logs, minari
+from rhirl_gym.demos.formats.errors import naming
+from rhirl_gym.demos.formats.limits import within_limits
 from rhirl_gym.demos.formats.origin import Origin
 from rhirl_gym.envs.config import AnyEnv
-from rhirl_gym.files import replacing
+from rhirl_gym.files import check_replaceable, replacing
 
 FORMATS = ("jsonl", "csv", "tsv", "minari", "minari-arrow", "minari-parquet")
 """Those that `save_demos` writes."""
@@ -23,7 +24,7 @@ _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 
 
 def load_demos(path: str | os.PathLike[str], env: AnyEnv = None) -> Demos:
-    """Open demonstrations: JSON Lines, CSV or TSV, a Minari folder or local id, or imitation's or SB2's files.
+    """Open demonstrations: JSON or JSON Lines, CSV or TSV, .npy or .npz, a Minari folder or id, or imitation's.
 
     `env`, an id, an EnvConfig or an environment, is for files that do not name theirs. Nothing in a file is run.
     """
@@ -53,6 +54,7 @@ def save_demos(demos: Demos, path: str | os.PathLike[str], format: str | None = 
         if format.startswith("minari"):
             minari.write(demos, Path(path), origin, storage_format=format.partition("-")[2] or "hdf5")
             return
+    check_replaceable(path, "a file of demonstrations", _holds_demos)
     with replacing(path) as scratch:
         if format == "jsonl":
             jsonl.write(demos, scratch)
@@ -69,6 +71,11 @@ def format_for(path: str | os.PathLike[str], format: str | None = None) -> str:
     if _MINARI_ID.fullmatch(Path(path).name):
         return "minari"
     raise ValueError(f"expected a name ending in .jsonl, .csv or .tsv, or a Minari name such as flights-v0; got {path}")
+
+
+def _holds_demos(path: Path) -> bool:
+    """Whether it is in a format that we write. Other files may hold more than a save would put back."""
+    return jsonl.is_ours(path) or logs.is_log(path)
 
 
 def _locate(path: str | os.PathLike[str]) -> Path:
@@ -91,18 +98,20 @@ def _reader(path: Path) -> Callable[[Path, Origin], Demos]:
         if (path / "state.json").is_file():
             return arrow.read
         raise ValueError("expected a file, or the folder of a Minari or an imitation dataset; got another folder")
-    within_limit(path.stat().st_size)
+    within_limits(bytes=path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(8)
     suffix = path.suffix.lower()
     if not start:
         raise ValueError("expected at least one episode, got an empty file")
     if start.startswith(b"PK\x03\x04"):
-        return npz.read
+        return arrays.read_npz
+    if start.startswith(b"\x93NUMPY"):
+        return arrays.read_npy
     if _PICKLE.match(start) or suffix in (".pkl", ".pickle"):
-        raise ValueError(f"it is a pickle, and opening one can run code. {npz.PICKLE_ADVICE}")
+        raise ValueError(f"it is a pickle, and opening one can run code. {arrays.PICKLE_ADVICE}")
     if suffix in (".hdf5", ".h5", ".parquet"):
         raise ValueError("expected the folder of a Minari dataset, got a single data file")
     if suffix in (".jsonl", ".json") or start.removeprefix(b"\xef\xbb\xbf").startswith(b"{"):
-        return jsonl.read
-    return {".arrow": arrow.read, ".npz": npz.read}.get(suffix, logs.read)
+        return jsonl.read if jsonl.is_ours(path) else json_logs.read
+    return {".arrow": arrow.read, ".npz": arrays.read_npz, ".npy": arrays.read_npy}.get(suffix, logs.read)

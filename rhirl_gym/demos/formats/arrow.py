@@ -9,6 +9,7 @@ import numpy as np
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.errors import data_extra, reading
 from rhirl_gym.demos.formats.origin import Origin
+from rhirl_gym.spaces import flattened
 
 _COLUMNS = ("obs", "acts", "terminal")
 
@@ -37,8 +38,10 @@ def _shards(path: Path) -> list[Path]:
 
 
 def _rows(values: Any) -> np.ndarray:
-    """An Arrow array of T numbers, or of T nested lists, as [T, D]."""
+    """An Arrow array of T numbers, nested lists or dicts, as [T, D]."""
     count = len(values)
+    if values.type.num_fields and not hasattr(values.type, "value_type"):
+        return flattened({field.name: _rows(part) for field, part in zip(values.type, values.flatten(), strict=True)})
     while hasattr(values.type, "value_type"):
         if np.ptp(values.value_lengths().to_numpy()):
             raise ValueError("the rows of an episode differ in length")

@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-MAX_BYTES = 4_000_000_000
-
 
 @contextmanager
 def naming(path: str | os.PathLike[str]) -> Iterator[None]:
@@ -14,7 +12,7 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except ValueError as error:
         joint = ", " if str(error).startswith(("episode ", "row ")) else ": "
-        raise ValueError(f"{path}{joint}{' '.join(str(error).splitlines())}") from error.__cause__
+        raise ValueError(f"{path}{joint}{printable(' '.join(str(error).splitlines()))}") from error.__cause__
 
 
 @contextmanager
@@ -36,6 +34,6 @@ def data_extra(kind: str) -> Iterator[None]:
         raise ImportError(f'{kind} need the data extra: pip install "rhirl_gym[data]"') from error
 
 
-def within_limit(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"expected at most {MAX_BYTES / 1e9:g} GB of demonstrations, got {size / 1e9:.1f} GB")
+def printable(text: str) -> str:
+    """Text that may quote a file, such that a terminal shows its control codes and does not obey them."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)

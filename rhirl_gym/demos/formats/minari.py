@@ -1,9 +1,10 @@
 """Minari datasets, read and written by Minari's own storage classes."""
 
+import io
 import json
 import os
-import tempfile
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.demos.formats.errors import data_extra, reading, within_limit
-from rhirl_gym.demos.formats.origin import Origin, as_rows
+from rhirl_gym.demos.formats.errors import data_extra, reading
+from rhirl_gym.demos.formats.limits import within_limits
+from rhirl_gym.demos.formats.origin import Origin
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.files import scratch_folder
+from rhirl_gym.spaces import Spaces, bounds, flattened
 
 _KIND = "Minari datasets"
 _NOTES = "rhirl_gym"
@@ -42,28 +46,31 @@ def read(path: Path, given: Origin) -> Demos:
             raise ValueError("its metadata lacks the spaces, so Minari would run the code that it names to find them")
         with reading("a Minari dataset"):
             storage, notes = MinariStorage.read(folder), metadata.get(_NOTES, {})
-            fragments, padded = set(notes.get("fragments", ())), set(notes.get("padded", ()))
+            fragments, failed, padded = (set(notes.get(name, ())) for name in ("fragments", "failed", "padded"))
             named, steps = _named_env(metadata.get("env_spec")), int(metadata["total_steps"])
-    stored = Origin(observation_space=storage.observation_space)
-    if not isinstance(storage.action_space, gym.spaces.Discrete) or stored.size is None:
-        spaces = f"{storage.action_space} and {storage.observation_space}"
-        raise ValueError(f"expected discrete actions and observations that are numbers or vectors, got {spaces:.300}")
-    within_limit(8 * steps * stored.size)
+    spaces = Spaces.between(storage.observation_space, storage.action_space)
+    within_limits(steps=steps, values=steps * spaces.size)
     origin = given.unless_named(named)
-    if origin.action_space is None:
-        origin = replace(origin, action_space=storage.action_space)
+    origin = replace(origin, spaces=origin.spaces or spaces)
     with reading("a Minari dataset"):
         parts = [
-            (as_rows(episode["observations"]), episode["actions"], episode["terminations"][-1:].any())
+            (_rows(episode["observations"]), episode["actions"], episode["terminations"][-1:].any())
             for episode in storage.get_episodes(range(storage.total_episodes))
         ]
     episodes = [
-        origin.episode(number, rows[:-1] if number in padded else rows, actions, terminated, number in fragments)
-        for number, (rows, actions, terminated) in enumerate(parts)
+        origin.episode(n, rows[:-1] if n in padded else rows, *rest, fragment=n in fragments, failed=n in failed)
+        for n, (rows, *rest) in enumerate(parts)
     ]
     if (found := sum(map(len, episodes))) != steps:
         raise ValueError(f"its metadata promises {steps} steps, but its episodes hold {found}")
     return Demos(episodes, origin.config)
+
+
+def _rows(observations: Any) -> np.ndarray:
+    """Minari's batch, with an array [T, ...] for each part of a dict or tuple, as rows [T, D]."""
+    if isinstance(observations, dict):
+        return flattened({key: _rows(part) for key, part in observations.items()})
+    return np.hstack(list(map(_rows, observations))) if isinstance(observations, tuple) else flattened(observations)
 
 
 def _named_env(spec_json: str | None) -> EnvConfig | None:
@@ -92,9 +99,8 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
             stacklevel=2,
         )
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
     dataset_id = path.relative_to(store().resolve()).as_posix() if store().resolve() in path.parents else path.name
-    with data_extra(_KIND), tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
+    with data_extra(_KIND), scratch_folder(path) as scratch:
         import minari
         from minari.data_collector import EpisodeBuffer
         from minari.dataset.minari_dataset import parse_dataset_id
@@ -104,38 +110,74 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
             parse_dataset_id(dataset_id)
         except (TypeError, ValueError):
             raise ValueError(f"expected a Minari name such as flights-v0, got {dataset_id}") from None
-        (folder := Path(scratch, path.name)).mkdir()
-        space = _exact_space(origin.observation_space, demos)
+        (folder := scratch / path.name).mkdir()
+        space = _exact_space(origin.observation_space, np.concatenate([episode.observations for episode in demos]))
         with origin.config.make() as env:
             storage = MinariStorage.new(folder / "data", space, origin.action_space, env.spec, storage_format)
         storage.get_size = lambda: 0.0  # Else Arrow lists every file after each episode.
-        storage.update_episodes(EpisodeBuffer(**_buffer(episode, space, origin.model)) for episode in demos)
+        buffers = (EpisodeBuffer(**_buffer(episode, space, origin)) for episode in demos)
+        if storage_format == "hdf5":
+            _write_through_memory(storage, buffers)
+        else:
+            storage.update_episodes(buffers)
         del storage.get_size
         storage.update_metadata({"dataset_size": storage.get_size()})
-        notes = {"fragments": [number for number, episode in enumerate(demos) if episode.fragment], "padded": padded}
+        notes = {
+            "fragments": [number for number, episode in enumerate(demos) if episode.fragment],
+            "failed": [number for number, episode in enumerate(demos) if episode.failed],
+            "padded": padded,
+        }
         storage.update_metadata({"dataset_id": dataset_id, "minari_version": minari.__version__, _NOTES: notes})
         folder.rename(path)
 
 
-def _exact_space(space: gym.Space, demos: Demos) -> gym.Space:
-    """The environment's space, widened to float64 if its own type would round the observations."""
-    if not isinstance(space, gym.spaces.Box | gym.spaces.Discrete | gym.spaces.MultiDiscrete):
-        return gym.spaces.Box(-np.inf, np.inf, demos[0].observations.shape[1:], np.float64)
-    if all((episode.observations.astype(space.dtype) == episode.observations).all() for episode in demos):
+def _write_through_memory(storage: Any, buffers: Iterator[Any]) -> None:
+    """HDF5 crashes the process when the disk refuses a write, so it is never given the disk."""
+    import h5py
+
+    file, storage._file_path = Path(storage._file_path), io.BytesIO()
+    h5py.File(storage._file_path, "w", track_order=True).close()
+    storage.update_episodes(buffers)
+    file.write_bytes(storage._file_path.getbuffer())
+
+
+def _exact_space(space: gym.Space, rows: np.ndarray) -> gym.Space:
+    """The environment's space, with each part widened to float64 if its own type would round `rows` [N, D]."""
+    if isinstance(space, gym.spaces.Dict):
+        return gym.spaces.Dict([(key, _exact_space(*part)) for key, part in _parts(space, rows).items()])
+    if isinstance(space, gym.spaces.Tuple):
+        return gym.spaces.Tuple([_exact_space(*part) for part in _parts(space, rows).values()])
+    if (rows.astype(space.dtype) == rows).all():
         return space
     if isinstance(space, gym.spaces.Box):
         return gym.spaces.Box(space.low.astype(float), space.high.astype(float), dtype=np.float64)
     return gym.spaces.Box(-np.inf, np.inf, space.shape or (1,), np.float64)
 
 
-def _buffer(episode: Episode, space: gym.Space, model: Any) -> dict[str, Any]:
+def _batch(space: gym.Space, rows: np.ndarray) -> Any:
+    """The inverse of `_rows`."""
+    if isinstance(space, gym.spaces.Dict):
+        return {key: _batch(*part) for key, part in _parts(space, rows).items()}
+    if isinstance(space, gym.spaces.Tuple):
+        return tuple(_batch(*part) for part in _parts(space, rows).values())
+    return rows.astype(space.dtype).reshape(len(rows), *space.shape or ())
+
+
+def _parts(space: gym.spaces.Dict | gym.spaces.Tuple, rows: np.ndarray) -> dict[Any, tuple[gym.Space, np.ndarray]]:
+    """Each part's space, and its columns of `rows` [N, D]."""
+    keys: Any = sorted(space.keys(), key=str) if isinstance(space, gym.spaces.Dict) else range(len(space))
+    stops = np.cumsum([len(bounds(space[key])[0]) for key in keys])
+    return {key: (space[key], part) for key, part in zip(keys, np.hsplit(rows, stops[:-1]), strict=True)}
+
+
+def _buffer(episode: Episode, space: gym.Space, origin: Origin) -> dict[str, Any]:
+    assert origin.action_space is not None
     rows, last = episode.observations, np.arange(len(episode)) == len(episode) - 1
     if len(rows) == len(episode):
-        after = model.step(rows[-1:], episode.actions[-1:])[0] if hasattr(model, "step") else rows[-1:]
-        rows = np.concatenate([rows, after])
+        rows = np.concatenate([rows, step[0] if (step := origin.last_step(episode)) else rows[-1:]])
     return {
-        "observations": rows.astype(space.dtype).reshape(len(rows), *space.shape or ()),
-        "actions": episode.actions,
+        "observations": _batch(space, rows),
+        "actions": _batch(origin.action_space, episode.actions),
         "rewards": np.full(len(episode), np.nan),  # Demonstrations hold none, and a zero would pass for a real one.
         "terminations": last & episode.terminated,
         "truncations": last & (not episode.terminated),

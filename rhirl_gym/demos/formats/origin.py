@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,9 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.demos.episodes import Episode
-from rhirl_gym.envs.config import AnyEnv, EnvConfig, altering_wrapper, step_limit
+from rhirl_gym.envs.config import AnyEnv, EnvConfig, step_limit
+from rhirl_gym.envs.offered import model_of
+from rhirl_gym.spaces import Spaces
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,8 @@ class Origin:
 
     config: EnvConfig | None = None
     observation_space: gym.Space | None = None
-    action_space: gym.spaces.Discrete | None = None
+    action_space: gym.Space | None = None
+    spaces: Spaces | None = None
     step_limit: int | None = None
     model: Any = None
 
@@ -32,30 +36,32 @@ class Origin:
             with config.make() as made:
                 origin = cls.of(made)
             return replace(origin, config=origin.config or config)
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise ValueError(f"expected an environment with discrete actions, got {env.action_space}")
-        model = None if altering_wrapper(env) else getattr(env.unwrapped, "model", None)
-        return cls(EnvConfig.of(env), env.observation_space, env.action_space, step_limit(env), model)
+        spaces = Spaces.of(env)
+        return cls(EnvConfig.of(env), env.observation_space, env.action_space, spaces, step_limit(env), model_of(env))
 
     @classmethod
     def named(cls, config: EnvConfig | None) -> "Origin":
-        """The origin that a file names. Of an environment that is not installed here, only the name is known."""
+        """The origin that a file names. If it is not installed here, or no agent takes it, only its name is known."""
         if config is None:
             return cls()
         config.refuse_code()
         if config.id not in gym.registry:
             return cls(config)
         try:
-            return cls.of(config)
+            env = config.make()
         except (ValueError, ImportError) as error:
             if isinstance(error.__cause__ or error, gym.error.DependencyNotInstalled | ImportError):
                 return cls(config)
             raise
+        with env, suppress(ValueError):
+            origin = cls.of(env)
+            return replace(origin, config=origin.config or config)
+        return cls(config)
 
     def unless_named(self, config: EnvConfig | None) -> "Origin":
         """A file's own word on its environment wins, where that environment can be built."""
         named = Origin.named(config)
-        return named if named.action_space is not None or self.action_space is None else self
+        return named if named.spaces is not None or self.spaces is None else self
 
     @property
     def name(self) -> str:
@@ -64,12 +70,27 @@ class Origin:
     @property
     def size(self) -> int | None:
         """The number of values in an observation."""
-        return _size(self.observation_space)
+        return self.spaces.size if self.spaces else None
 
-    def episode(self, number: int, observations: Any, actions: Any, terminated: Any, fragment: Any = False) -> Episode:
+    @property
+    def state_names(self) -> list[str]:
+        """The model's names for the variables, or those of the parts of a dict: goal_0, goal_1. There may be none."""
+        parts = self.spaces.parts if self.spaces else ()
+        if hasattr(self.model, "state_names") or not any(isinstance(key, str) for path, _ in parts for key in path):
+            return list(getattr(self.model, "state_names", ()))
+        sizes = {"_".join(map(str, path)): math.prod(shape) for path, shape in parts}
+        return [name if size == 1 else f"{name}_{index}" for name, size in sizes.items() for index in range(size)]
+
+    @property
+    def action_names(self) -> Sequence[str]:
+        """The model's names for actions counted from 0. There may be none."""
+        plain = self.spaces is not None and self.spaces.choices.firsts == (0,)
+        return getattr(self.model, "action_names", ()) if plain else ()
+
+    def episode(self, number: int, observations: Any, actions: Any, terminated: Any, **flags: Any) -> Episode:
         """Build and check an episode; an error says where it is."""
         try:
-            episode = Episode(observations, actions, terminated, fragment=fragment)
+            episode = Episode(observations, actions, terminated, **flags)
         except ValueError as error:
             raise ValueError(f"episode {number}{',' if str(error).startswith('step ') else ':'} {error}") from None
         self.check(number, episode)
@@ -78,32 +99,43 @@ class Origin:
     def check(self, number: int, episode: Episode) -> None:
         if self.size not in (None, size := episode.observations.shape[1]):
             raise ValueError(f"episode {number}, step 0: {self.name} observes {self.size} values, got {size}")
-        if self.action_space is not None:
-            first, last = int(self.action_space.start), int(self.action_space.start + self.action_space.n - 1)
-            if (wrong := (episode.actions < first) | (episode.actions > last)).any():
-                step = wrong.argmax()
-                expected = f"the actions of {self.name} are {first} to {last}"
-                raise ValueError(f"episode {number}, step {step}: {expected}, got {episode.actions[step]}")
+        if self.spaces is not None and not (held := self.spaces.choices.holds(episode.actions)).all():
+            step, expected = held.argmin(), f"the actions of {self.name} are {str(self.spaces.choices)[5:]}"
+            raise ValueError(f"episode {number}, step {step}: {expected}, got {episode.actions[step].tolist()}")
 
     def from_done(self, parts: Sequence[tuple[Any, Any, Any]]) -> list[Episode]:
-        """Episodes from (observations, actions, done), where `done` is an ending or a time limit, or None if unknown.
+        """Episodes from (observations, actions, done)."""
+        episodes = [self.episode(number, *part[:2], part[2] or False) for number, part in enumerate(parts)]
+        return self.with_endings(episodes, [done for *_, done in parts])
+
+    def with_endings(self, episodes: list[Episode], done: Sequence[Any]) -> list[Episode]:
+        """Tell endings from time limits. Each episode's `done` stands for either, or is None if unknown.
 
         An episode as long as the time limit was cut by it, unless the model sees an ending in its last step.
         """
-        episodes = [self.episode(number, *part[:2], part[2] or False) for number, part in enumerate(parts)]
         lengths = list(map(len, episodes))
         longest, limit = max(lengths, default=0), self.step_limit
         if longest != limit and longest % 50 == 0 and lengths.count(longest) > 1:
             limit = longest
             if not hasattr(self.model, "step") and any(e.terminated and len(e) == limit for e in episodes):
                 warnings.warn(f"took {limit} steps, where several episodes stop, for a time limit", stacklevel=2)
-        for number, (episode, (*_, done)) in enumerate(zip(episodes, parts, strict=True)):
-            if done is None or (done and len(episode) == limit):
-                episodes[number] = Episode(episode.observations, episode.actions, self._ends(episode))
-        return episodes
+        return [
+            replace(episode, terminated=not episode.terminated)
+            if (flag is None or (flag and len(episode) == limit)) and self._ends(episode) != episode.terminated
+            else episode
+            for episode, flag in zip(episodes, done, strict=True)
+        ]
+
+    def last_step(self, episode: Episode) -> tuple[np.ndarray, bool] | None:
+        """The observation [1, D] after an episode's last action and whether it ends there, if the model can tell."""
+        if self.spaces is None or not hasattr(self.model, "step"):
+            return None
+        state, action = self.spaces.encode(episode.states[-1:]), self.spaces.encode_actions(episode.actions[-1:])
+        after, terminated = self.model.step(state, action)
+        return after + self.spaces.first_state, bool(terminated[0])
 
     def _ends(self, episode: Episode) -> bool:
-        return hasattr(self.model, "step") and bool(self.model.step(episode.states[-1:], episode.actions[-1:])[1][0])
+        return (step := self.last_step(episode)) is not None and step[1]
 
 
 def config_from(value: Any) -> EnvConfig | None:
@@ -125,18 +157,3 @@ def difference(first: EnvConfig | None, second: EnvConfig | None) -> str | None:
     key = min(k for k in first.settings | second.settings if first.settings.get(k, ...) != second.settings.get(k, ...))
     values = (f"{config.settings.get(key, 'the default')!s:.60}" for config in (first, second))
     return f"{first.id} with {key}={', not '.join(values)}"
-
-
-def _size(space: gym.Space | None) -> int | None:
-    if isinstance(space, gym.spaces.Tuple):
-        sizes = list(map(_size, space))
-        return None if None in sizes else sum(filter(None, sizes))
-    return None if space is None or space.shape is None else math.prod(space.shape)
-
-
-def as_rows(values: Any) -> np.ndarray:
-    """Observations [T, ...] of any shape, or a tuple of them, as rows [T, D]."""
-    if isinstance(values, tuple):
-        return np.column_stack(list(map(as_rows, values)))
-    values = np.asarray(values)
-    return values.reshape(len(values), -1) if values.ndim > 2 else values
