@@ -9,12 +9,11 @@ import pytest
 
 import rhirl_gym as rg
 from rhirl_gym.demos.scripted import scripted_demos
-from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.sdl import pygame
-from rhirl_gym.ui.interactive.fitting import Fitting
+from rhirl_gym.ui.interactive.pupil import Pupil
 from rhirl_gym.ui.window import loop
 
-LANDER, CAR, GRID = ENV_IDS[:3]
+LANDER, CAR, GRID = "RHIRLLunarLander-v0", "RHIRLMountainCar-v0", "RHIRLNavigation-v0"
 COAST, THRUST = 2, 3
 MID_AIR = [20, 40, 0, 0, 0]
 
@@ -57,7 +56,7 @@ def record(monkeypatch, path):
     real_run = loop.run
 
     def record(env, user, **options):
-        def run(session, title):
+        def run(session, title, spare_lines):
             script = user(session)
 
             class Clock:
@@ -68,7 +67,7 @@ def record(monkeypatch, path):
 
             monkeypatch.setattr(pygame.time, "Clock", Clock)
             pygame.event.clear()
-            real_run(session, title)
+            real_run(session, title, spare_lines)
 
         monkeypatch.setattr(loop, "run", run)
         monkeypatch.setattr(loop, "require_display", lambda advice: pygame.display.init())
@@ -203,7 +202,10 @@ def test_another_environment_is_recorded_with_a_key_map(record):
 @pytest.mark.parametrize(
     ("env", "options", "message"),
     [
-        ("CartPole-v1", {}, "needs a key"),
+        ("CartPole-v1", {"idle": 2}, "idle must be from 0 to 1"),
+        (LANDER, {"agent": "oracle"}, "the agent"),
+        (LANDER, {"agent": "tree", "horizon": 2}, "no option horizon"),
+        (LANDER, {"out": __file__}, "left alone"),
         ("CartPole-v1", {"keys": {"left": 2}}, "from 0 to 1"),
         ("CartPole-v1", {"keys": {"lefty": 0}}, "key's name"),
         ("CartPole-v1", {"keys": {"F": 0}}, "for itself"),
@@ -228,19 +230,21 @@ def test_no_display_is_said_at_once(path, monkeypatch):
 def test_fit_fly_correct_and_fit_again(record, path, monkeypatch):
     env = gym.make(GRID, layout=["......B", "..R....", ".......", "......."])
     scripted_demos(env, 3).save(path)
-    fitted_on, go_on, real_fit = [], threading.Event(), Fitting._fit
+    fitted_on, go_on, real_fit = [], threading.Event(), Pupil._fit
 
-    def held_fit(self, config, demos, seed):
-        fitted_on.append(demos)
+    def held_fit(self, request, progress):
+        fitted_on.append(request.demos)
         assert go_on.wait(60)
-        return real_fit(self, config, demos, seed)
+        return real_fit(self, request, progress)
 
-    monkeypatch.setattr(Fitting, "_fit", held_fit)
+    monkeypatch.setattr(Pupil, "_fit", held_fit)
 
     def user(session):
-        tap("f"), tap("up")
-        yield from steps(session, 1)  # the window answers during the fit
+        tap("f")
+        yield
         assert session.caption().status.startswith("Learning")
+        tap("up")
+        yield from steps(session, 1)  # the window answers during the fit
         tap("backspace"), go_on.set()
         yield from until(lambda: session.pilot)
         assert session.stage.reward_map.values.shape == (7, 4)
@@ -252,7 +256,7 @@ def test_fit_fly_correct_and_fit_again(record, path, monkeypatch):
         assert session.flight.terminated  # the agent took over again and finished
         tap("f")
         yield from until(lambda: len(fitted_on) == 2)
-        yield from until(lambda: not session.fitting and session.pilot and not session.flight.actions)
+        yield from until(lambda: not session.pupil.busy and session.pilot and not session.flight.actions)
         tap("up")
         yield from steps(session, 1)  # and Esc keeps this correction
 
@@ -262,17 +266,16 @@ def test_fit_fly_correct_and_fit_again(record, path, monkeypatch):
     assert fitted_on == [demos[:3], demos[:4]]
 
 
-def test_a_failed_fit_leaves_the_window_open(record, monkeypatch, capsys):
+def test_a_failed_fit_leaves_the_window_open(record, monkeypatch):
     def refuse(*arguments):
         raise ValueError("no model")
 
-    monkeypatch.setattr(Fitting, "_fit", refuse)
+    monkeypatch.setattr(Pupil, "_fit", refuse)
 
     def user(session):
         yield from keep_steps(session, 1)
         tap("f")
-        yield from until(lambda: "Cannot fit" in session.caption().status)
+        yield from until(lambda: session.caption().warnings == ["Cannot fit: no model"])
         yield from keep_steps(session, 1)
 
     assert len(record(LANDER, user)) == 2
-    assert "no model" in capsys.readouterr().err

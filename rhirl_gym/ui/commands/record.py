@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from rhirl_gym.agents.catalog import AGENTS
 from rhirl_gym.ui.commands.shared import EnvArgument, Settings, chosen_env, parse_settings, parse_value
 
 
@@ -21,12 +22,17 @@ def record(
         list[str] | None, typer.Option("--key", metavar="KEY=ACTION", help="A key, such as left=0. Repeatable.")
     ] = None,
     idle: Annotated[
-        int | None, typer.Option(help="The action while no key is down. Without one, the world waits for a key.")
+        str | None, typer.Option(metavar="ACTION", help="The action while no key is down; else the world waits.")
     ] = None,
+    agent: Annotated[str, typer.Option(help=f"The learner that F fits: one of {', '.join(AGENTS)}.")] = "rhirl",
+    horizon: Annotated[int | None, typer.Option(min=0, help="Steps of lookahead; each domain has a default.")] = None,
+    task: Annotated[str | None, typer.Option(help="The lesson: reach, stay, survive or route. Else inferred.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Save each agent that is fitted to this file.")] = None,
 ) -> None:
     """Demonstrate by keyboard; then fit an agent, watch it and correct it, in the same window."""
     import rhirl_gym as rg
 
+    before = _written(out)
     demos = rg.record(
         chosen_env(env_id, settings),
         file,
@@ -35,11 +41,24 @@ def record(
         seed=seed,
         episodes=episodes,
         keys=parse_settings(keys),
-        idle=idle,
+        idle=None if idle is None else parse_value(idle),
+        agent=agent,
+        horizon=horizon,
+        task=task,
+        out=out,
     )
     if not demos:
         print("No episode was kept.")
         return
     corrections = sum(episode.fragment for episode in demos)
     print(f"{file} now holds demonstrations: {len(demos) - corrections}, corrections: {corrections}")
-    print("Next:", shlex.join(["rhirl", "train", str(file), "--out", str(file.with_suffix(".agent"))]))
+    if _written(out) != before:
+        print(f"Saved {out}. Next:", shlex.join(["rhirl", "evaluate", str(out)]))
+        return
+    if out is not None:
+        print(f"No agent was saved to {out}.")
+    print("Next:", shlex.join(["rhirl", "train", str(file), "--out", str(out or file.with_suffix(".agent"))]))
+
+
+def _written(file: Path | None) -> int | None:
+    return file.stat().st_mtime_ns if file is not None and file.exists() else None

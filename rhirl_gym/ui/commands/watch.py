@@ -11,6 +11,7 @@ from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, Starts, parse_st
 
 def watch(
     file: Annotated[Path | None, typer.Argument(help="A saved agent, or demonstrations to replay.")] = None,
+    beside: Annotated[Path | None, typer.Option(help="A second saved agent, to fly from the same starts.")] = None,
     gif: Annotated[Path | None, typer.Option(help="Write this GIF instead of opening a window.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, help="Stop after this many; an agent's GIF has 3.")] = None,
     starts: Starts = None,
@@ -31,9 +32,11 @@ def watch(
         opened = open_agent(file, env_id, settings, sb3, vecnormalize)
     else:
         opened = open_demos(file, env_id, settings)
+    rival = None if beside is None else open_agent(beside, env_id, settings)[0]
     with progress_bars() as progress:
         playing.watch(
             *opened,
+            beside=rival,
             gif=gif,
             episodes=episodes,
             seed=seed,

@@ -33,6 +33,21 @@ class Keys:
             self._unseen.remove(key)
             self._taps.append(key)
 
+    def release_all(self) -> None:
+        """For when the releases will not be heard. A press that no step has seen still counts."""
+        for key in list(self._held):
+            self.release(key)
+
+    @property
+    def waiting(self) -> bool:
+        """Whether a tap has yet to become a step."""
+        return bool(self._taps)
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether no step will come without another press."""
+        return self.idle is None and not self._taps and not self._held
+
     def forget(self) -> None:
         """Ignore every key until it is pressed again."""
         self._held.clear()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.interactive.flight import LiveFlight, Replay
-from rhirl_gym.ui.interactive.player import Caption, Player
+from rhirl_gym.ui.interactive.player import ENTER, Caption, Command, Player
 from rhirl_gym.ui.interactive.stage import Stage
 
 
@@ -22,19 +22,17 @@ class Playback(Player):
         fps: float,
         title: str,
         total: int | None,
-        interactive: bool,
+        words: tuple[list[str], list[str]],
     ) -> None:
+        """`words` are the agent's notes and warnings."""
         super().__init__(stage, fps)
-        self.pilot, self.finished = pilot, 0
-        self._flights, self._title, self._total = flights, title, total
-        self._hints = ([("Space", "pause"), ("Enter", "next episode"), ("Esc", "quit")],) if interactive else ()
+        self.pilot, self.pilot_name, self.finished, self.total = pilot, title, 0, total
+        self._flights, self._words = flights, words
         self.flight = next(flights)
 
-    def press(self, key: str) -> None:
-        if key in ("return", "enter"):
-            self.begin()
-        else:
-            super().press(key)
+    def commands(self) -> list[list[Command]]:
+        pause, skip = Command(("space", "p"), "pause", self.pause), Command(ENTER, "next episode", self.begin)
+        return [[pause, skip, Command(("escape",), "quit", self.quit)]]
 
     def advance(self) -> bool:
         if isinstance(self.flight, Replay):
@@ -47,11 +45,12 @@ class Playback(Player):
         self.finished += 1
         if (flight := next(self._flights, None)) is None:
             self.done = True
-        else:
-            self.flight = flight
+            return
+        self.flight = flight
+        if self.rival is not None and isinstance(flight, LiveFlight):
+            self.rival.follow(flight)
 
     def caption(self) -> Caption:
-        episode = f"episode {self.finished + 1}{f' of {self._total}' if self._total else ''}"
-        return Caption(
-            "Paused" if self.paused else self._title, f"step {len(self.flight.actions)}    {episode}", self._hints
-        )
+        episode = f"episode {self.finished + 1}{f' of {self.total}' if self.total else ''}"
+        status, counts = "Paused" if self.paused else self.pilot_name, f"step {len(self.flight.actions)}    {episode}"
+        return Caption(status, counts, *self._words, [[command.control for command in row] for row in self.commands()])

@@ -1,21 +1,21 @@
 """A recording session: the user demonstrates, an agent is fitted and flies, and the user corrects it."""
 
-import sys
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.demos.formats.jsonl import Recording
-from rhirl_gym.envs.config import EnvConfig
+import numpy as np
+
 from rhirl_gym.rollouts.actors import Actor
-from rhirl_gym.ui.interactive.fitting import Fitting
+from rhirl_gym.spaces import Spaces
+from rhirl_gym.ui.interactive.bindings import Bindings
 from rhirl_gym.ui.interactive.flight import LiveFlight
 from rhirl_gym.ui.interactive.keys import Keys
-from rhirl_gym.ui.interactive.player import Caption, Hints, Player
-from rhirl_gym.ui.interactive.stage import Stage
-
-COMMAND_KEYS = ("escape", "p", "return", "enter", "backspace", "f", "tab")
-"""No action may take these. Space pauses too, unless an action has it."""
+from rhirl_gym.ui.interactive.lectern import Lectern
+from rhirl_gym.ui.interactive.logbook import Logbook
+from rhirl_gym.ui.interactive.player import ENTER, Caption, Command, Player, said_by
+from rhirl_gym.ui.interactive.pupil import CLONER, Fitted, Pupil
+from rhirl_gym.ui.interactive.rival import Rival
+from rhirl_gym.ui.interactive.stage import Stage, route_of, stage_of
 
 
 class Session(Player):
@@ -24,158 +24,225 @@ class Session(Player):
     def __init__(
         self,
         stage: Stage,
-        recording: Recording,
-        config: EnvConfig,
-        keys: Keys,
+        logbook: Logbook,
+        pupil: Pupil,
+        bindings: Bindings,
         *,
         fps: float,
-        action_names: Sequence[str] = (),
         start: Any = None,
         seed: int | None = None,
         episodes: int | None = None,
     ) -> None:
         super().__init__(stage, fps)
-        self.agent: Actor | None = None
-        self.fitting: Fitting | None = None
-        self._recording, self._config, self._keys = recording, config, keys
-        self._action_hints = _action_hints(keys, action_names)
-        self._start, self._seed = start, seed
-        self._wanted = None if episodes is None else len(recording) + episodes
+        self.logbook, self.pupil, self.bindings = logbook, pupil, bindings
+        self._keys, self._spaces = Keys(bindings.actions, bindings.idle), Spaces.of(stage.env)
+        # Seeded past the episodes on file, so that no start comes twice.
+        self._rng = np.random.default_rng(None if seed is None else [seed, len(logbook)])
+        self._home, self._start, self._lectern = stage, start, Lectern(pupil, stage, seed)
+        self._wanted = episodes
+        self._adopted: Fitted | None = None
+        self._agent: Actor | None = None
         self._agents_turn = False  # whether the agent begins the next flight
         self._user_since: int | None = None  # the step at which the user took the keys
-        self._now, self._news = 0.0, ""
         self._correcting = False
-        # Seeded once, and past the episodes on file, so that no start comes twice.
-        self.flight = LiveFlight(stage.env, None if seed is None else seed + len(recording), start)
+        self._now, self._news, self._trouble = 0.0, "", ""
+        self.next_flight()
+
+    @property
+    def still(self) -> bool:
+        """Whether nothing will move until the user acts or a fit ends."""
+        waiting = self.pilot is None and not self.flight.over and (not self._flying or self._keys.at_rest)
+        return self.paused or (waiting and self.share == 1)
+
+    @property
+    def learning(self) -> bool:
+        """Whether a fit is under way, or will show at the next tick."""
+        return self.pupil.busy or (self.pupil.fitted is not self._adopted and not self._flying)
+
+    @property
+    def _flying(self) -> bool:
+        """Whether the user has the keys."""
+        return self._user_since is not None
+
+    def commands(self) -> list[list[Command]]:
+        last = self.logbook.last
+        marked = not self._flying and last is not None and last.failed
+        turn = "your turn" if self._agents_turn else "agent's turn"
+        teaching = [
+            Command(("space", "p"), "pause", self.pause),
+            Command(ENTER, "keep", self._finish),
+            Command(("backspace",), "discard", self._discard),
+            Command(("x",), "not failed" if marked else "failed", self._fail, self._flying or last is not None),
+            Command(("f",), "fit", self._fit),
+            Command(("tab",), turn, self._change_turns, self._agent is not None and not self._flying),
+            Command(("escape",), "quit", self.quit),
+        ]
+        return [self._without_action_keys(row) for row in (teaching, self._lectern.commands())]
 
     def press(self, key: str) -> None:
-        if key in self._keys.actions:
+        if key in self.bindings.actions:
             self._take_keys(key)
-        elif key in ("return", "enter"):
-            self._keep()
-            if not self._correcting or self.flight.over:
-                self.begin()
-            else:
-                self.pilot, self.paused, self._correcting = self.agent, False, False
-        elif key == "backspace":
-            self._news = "" if self._user_since is None else "Discarded."
-            self.begin()
-        elif key == "f":
-            self._fit()
-        elif key == "tab" and self.agent is not None and self._user_since is None:
-            self._agents_turn, self._news = not self._agents_turn, ""
-            self.begin()
         else:
             super().press(key)
 
     def release(self, key: str) -> None:
         self._keys.release(key)
 
+    def click(self, pixel: tuple[float, float]) -> None:
+        if not self._flying:
+            self._lectern.click(pixel)
+
+    def leave(self) -> None:
+        """The keyboard has gone elsewhere, perhaps for good. A correction is whole at any length, so it is kept."""
+        self._keys.release_all()
+        if self._correcting:
+            self._finish()
+        self.paused = True
+
+    def come_back(self) -> None:
+        """A demonstration under way stays paused until a key."""
+        self.paused = self._flying
+
     def tick(self, seconds: float) -> None:
         self._now += seconds
-        if self.fitting is not None and self.fitting.result.done():
-            self._adopt(self.fitting)
+        if (fitted := self.pupil.fitted) is not None and fitted is not self._adopted and not self._flying:
+            self._adopt(fitted)
         super().tick(seconds)
 
     def advance(self) -> bool:
         if self.pilot is not None:
             self.flight.fly(self.pilot)
             return True
-        if self._user_since is None or (action := self._keys.take_action(self._now)) is None:
-            return False
-        self.flight.step(action)
+        stepped = self._flying and self._user_step()
         if self.flight.over:
             self._keep()
-        return True
+        return stepped
 
     def next_flight(self) -> None:
-        self._keys.forget()
-        self._user_since, self._correcting = None, False
-        self.pilot = self.agent if self._agents_turn else None
-        self.flight = LiveFlight(self.stage.env, None, self._start)
+        self._fly(LiveFlight(self.stage.env, int(self._rng.integers(2**31)), self._start))
 
-    def close(self) -> Demos:
-        """An unfinished demonstration is dropped, but a correction is whole at any length."""
-        if self._correcting:
-            self._keep()
-        if self.fitting is not None:
-            self.fitting.cancel()
-        return self._recording.demos()
+    def close(self) -> None:
+        """An unfinished demonstration is dropped, but a correction is kept."""
+        self.leave()
+        self.pupil.cancel()
 
     def caption(self) -> Caption:
-        commands = [
-            ("P" if "space" in self._keys.actions else "Space", "pause"),
-            ("Enter", "keep"),
-            ("Backspace", "discard"),
-            ("F", "fit an agent"),
-            *([] if self.agent is None else [("Tab", "your turn" if self._agents_turn else "agent's turn")]),
-            ("Esc", "quit"),
-        ]
-        counts = f"step {len(self.flight.actions)}    kept {len(self._recording)}"
-        return Caption(self._status(), counts, (self._action_hints, commands))
+        notes, warnings = said_by(self._adopted and self._adopted.flier)
+        troubles = [trouble for trouble in (self._trouble, self.pupil.trouble) if trouble]
+        controls = [self.bindings.controls(), *([command.control for command in row] for row in self.commands())]
+        counts = f"step {len(self.flight.actions)}    kept {len(self.logbook)}"
+        return Caption(self._status(), counts, notes, troubles or warnings, controls)
 
     def _status(self) -> str:
+        if self.learning and not self._flying:
+            return f"Learning: {self.pupil.status}"
         if self.paused:
             return "Paused"
-        if self.fitting is not None:
-            return f"Learning: {self.fitting.status}"
-        if self._user_since is not None:
+        if self._flying:
             return "Correcting. Enter keeps it and hands back." if self._correcting else "Recording"
+        if self.stage is not self._home:
+            return f"{self._news} A changed world: put the {self._lectern.goal_name} back to record.".strip()
         if self.pilot is not None:
             return f"{self._news} The agent flies. Take the keys to correct it.".strip()
         return self._news if self.flight.over else f"{self._news} Press a key below to start.".strip()
 
+    def _without_action_keys(self, row: list[Command]) -> list[Command]:
+        free = [tuple(key for key in command.keys if key not in self.bindings.actions) for command in row]
+        return [replace(command, keys=keys) for command, keys in zip(row, free, strict=True) if keys]
+
+    def _fly(self, flight: LiveFlight) -> None:
+        self._keys.forget()
+        self.flight, self._user_since, self._correcting = flight, None, False
+        self.pilot, self.rival = self._agent if self._agents_turn else None, None
+        if self.pilot is not None and self._adopted is not None and self._adopted.request.beside:
+            self.rival = Rival(self._adopted.clone, f"{CLONER} cloner", self.stage, flight)
+
     def _take_keys(self, key: str) -> None:
-        if self.flight.over:
+        if self.flight.over or self.stage is not self._home:  # a file holds the episodes of one world
             return
-        if self._user_since is None:
+        if not self._flying:
             self._user_since, self._correcting = len(self.flight.actions), self.pilot is not None
-            self.pilot, self._news = None, ""
+            self.pilot, self.rival, self._news = None, None, ""
             if not self.flight.actions:
                 self._progress = 1.0
         self.paused = False
         self._keys.press(key, self._now)
 
-    def _keep(self) -> None:
-        """Write the user's steps, if there are any, and let go of the keys."""
-        since, self._user_since = self._user_since, None
+    def _user_step(self) -> bool:
+        """False if the world waits, for want of a key or of one that the environment allows now."""
+        action, allowed = self._keys.take_action(self._now), self._spaces.action_mask(self.flight.info)
+        if action is None or (allowed is not None and not allowed[action]):
+            return False
+        if self._correcting and self._agent is not None:
+            self.flight.ask(self._agent)  # so that its memory follows the correction
+        self.flight.step(self._spaces.decode_actions([action])[0])
+        return True
+
+    def _keep(self, failed: bool = False) -> bool:
+        """Write the user's steps, if there are any, and let go of the keys. False if the file did not take them."""
+        while self._flying and self._keys.waiting and not self.flight.over:
+            self._user_step()
+        if self._user_since is not None and (steps := len(self.flight.actions) - self._user_since):
+            try:
+                self.logbook.keep(self.flight.episode(self._user_since, fragment=self._correcting, failed=failed))
+            except (OSError, ValueError) as error:
+                self._trouble, self.paused = f"Not kept: {error}. Enter tries again; Backspace discards.", True
+                return False
+            self._news = f"Kept {steps} step{'s' * (steps > 1)}{' as failed' * failed}."
+            self.done |= self.logbook.added == self._wanted
+        self._user_since, self._trouble = None, ""
         self._keys.forget()
-        if since is not None and (steps := len(self.flight.actions) - since):
-            self._recording.append(self.flight.episode(since, fragment=self._correcting))
-            self._news = f"Kept {steps} step{'s' * (steps > 1)}."
-            self.done |= len(self._recording) == self._wanted
+        return True
+
+    def _finish(self, failed: bool = False) -> None:
+        """Keep the user's steps; then hand back after a correction, or else begin the next episode."""
+        if not self._keep(failed):
+            return
+        if self._correcting and not self.flight.over:
+            self.pilot, self.paused, self._correcting = self._agent, False, False
+        else:
+            self.begin()
+
+    def _discard(self) -> None:
+        self._news, self._trouble = "Discarded." if self._flying else "", ""
+        self.begin()
+
+    def _fail(self) -> None:
+        """Mark the episode under way. One that ends is kept at once, so between episodes mark or unmark the last."""
+        if self._flying or (last := self.logbook.last) is None:
+            self._finish(failed=True)
+            return
+        try:
+            self.logbook.mark_last(failed=not last.failed)
+        except (OSError, ValueError) as error:
+            self._trouble = f"Not marked: {error}"
+        else:
+            self._news, self._trouble = "No longer failed." if last.failed else "Marked as failed.", ""
 
     def _fit(self) -> None:
-        if self._correcting and self._user_since is not None:
-            self.press("return")
-        if not len(self._recording):
-            self._news = "Keep an episode first."
-            return
-        if self.fitting is not None:
-            self.fitting.cancel()
-        self.fitting = Fitting(self._config, self._recording.demos(), self._seed or 0)
-
-    def _adopt(self, fitting: Fitting) -> None:
-        """Let the new agent fly, as soon as that interrupts nobody."""
-        self.fitting = None
+        if self._correcting and self._flying:
+            self._finish()
         try:
-            self.agent, reward_map = fitting.result.result()
-        except ValueError as error:
-            self._news = "Cannot fit: see the terminal."
-            print(f"rhirl: cannot fit: {error}", file=sys.stderr)
+            demos = self.logbook.demos()
+        except (OSError, ValueError) as error:
+            self._trouble = f"Cannot fit: {error}"
             return
-        self.stage.show_reward(reward_map)
-        self._agents_turn, self._news = True, "A poor fit." if fitting.poor else "Fitted."
-        if self._user_since is None and not self.flight.over:
-            self.pilot = self.agent
+        if demos:
+            self.pupil.ask(demos=demos)
+        else:
+            self._news = "Keep an episode first."
 
+    def _change_turns(self) -> None:
+        self._agents_turn, self._news = not self._agents_turn, ""
+        self.begin()
 
-def _action_hints(keys: Keys, names: Sequence[str]) -> Hints:
-    def named(action: int) -> str:
-        return names[action] if names else f"action {action}"
-
-    hints = [
-        (" / ".join(key.title() for key, its in keys.actions.items() if its == action), named(action))
-        for action in dict.fromkeys(keys.actions.values())
-    ]
-    return hints if keys.idle is None else [*hints, ("no key", named(keys.idle))]
+    def _adopt(self, fitted: Fitted) -> None:
+        """Fly the current start again with the new agent, so that it can be compared with the last."""
+        world = fitted.request.world
+        self.stage = self._home if world == self.pupil.home else stage_of(world.make())
+        self.stage.show(fitted.reward_map, route_of(fitted.flier))
+        flight = self.flight.again(self.stage.env)
+        self._adopted, self._agent = fitted, Actor(fitted.flier, self.stage.env, flight.observation)
+        self.pilot_name, self._agents_turn, self._progress = fitted.name, True, 0.0
+        self._news = "A poor fit." if fitted.flier.report.warnings else "Fitted."
+        self._fly(flight)

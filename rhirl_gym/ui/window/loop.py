@@ -6,7 +6,7 @@ from contextlib import closing
 
 from rhirl_gym.envs.sdl import Window, pygame
 from rhirl_gym.ui.interactive.player import Player
-from rhirl_gym.ui.interactive.view import frame
+from rhirl_gym.ui.interactive.view import click, frame
 
 FRAME_RATE = 60
 LONGEST_TICK = 0.1
@@ -30,17 +30,17 @@ def require_display(advice: str) -> None:
     raise NoDisplayError(f"there is no display to open a window on; {advice}")
 
 
-def run(player: Player, title: str) -> None:
-    """Until the player is done, the window is closed or Ctrl-C is pressed."""
+def run(player: Player, title: str, spare_lines: int = 0) -> None:
+    """Until the player is done, the window is closed or Ctrl-C is pressed. `spare_lines` are left for notes."""
     clock, shown = pygame.time.Clock(), None
     with closing(Window(title)) as window:
         try:
             while not player.done:
-                if (moment := (player.caption(), player.flight, player.share)) != shown:
-                    window.show(frame(player))  # a still picture leaves the processor to a fit
+                if (moment := player.moment()) != shown:  # a still picture leaves the processor to a fit
+                    window.show(picture := frame(player, spare_lines=spare_lines))
                 shown, seconds = moment, clock.tick(FRAME_RATE) / 1000
                 for event in pygame.event.get():
-                    _handle(event, player)
+                    _handle(event, player, picture)
                     shown = None
                 if not player.done:
                     player.tick(min(seconds, LONGEST_TICK))
@@ -48,10 +48,14 @@ def run(player: Player, title: str) -> None:
             player.done = True
 
 
-def _handle(event: pygame.Event, player: Player) -> None:
+def _handle(event: pygame.Event, player: Player, picture: pygame.Surface) -> None:
     if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
         player.done = True
     elif event.type == pygame.KEYDOWN and not player.done:
         player.press(pygame.key.name(event.key))
     elif event.type == pygame.KEYUP:
         player.release(pygame.key.name(event.key))
+    elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT and event.window:
+        place = picture.get_rect().fit((0, 0), event.window.size)  # as the window shows it
+        scale = picture.get_width() / max(place.width, 1)
+        click(player, (event.pos[0] - place.left) * scale, (event.pos[1] - place.top) * scale)

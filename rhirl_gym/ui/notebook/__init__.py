@@ -1,0 +1,1 @@
+"""The recorder in a notebook's cell."""
