@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
     from rhirl_gym.rollouts.collecting import collect as collect
+    from rhirl_gym.ui.notebook.widget import RecorderWidget as RecorderWidget
     from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
     from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
@@ -43,6 +44,7 @@ _HOMES = {
     "load_sb3": "agents.sb3",
     "plot_comparison": "ui.plots.comparison",
     "train_sb3": "evaluation.reinforcement.training",
+    "RecorderWidget": "ui.notebook.widget",
     "record": "ui.window.record",
     "watch": "ui.watch",
     "NoDisplayError": "ui.window.loop",
