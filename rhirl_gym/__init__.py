@@ -18,18 +18,18 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.neural import NeuralRHIRL as NeuralRHIRL
     from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
-    from rhirl_gym.agents.sb3 import load_sb3 as load_sb3
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
     from rhirl_gym.demos.scripted import scripted_demos as scripted_demos
     from rhirl_gym.envs.navigation.maps import random_layout as random_layout
     from rhirl_gym.evaluation.comparison import Comparison as Comparison
-    from rhirl_gym.evaluation.learned_reward import LearnedReward as LearnedReward
-    from rhirl_gym.evaluation.reinforcement.training import train_sb3 as train_sb3
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
     from rhirl_gym.rollouts.collecting import collect as collect
+    from rhirl_gym.sb3.learned_reward import LearnedReward as LearnedReward
+    from rhirl_gym.sb3.policy import load_sb3 as load_sb3
+    from rhirl_gym.sb3.training import train_sb3 as train_sb3
     from rhirl_gym.ui.notebook.widget import RecorderWidget as RecorderWidget
     from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
@@ -40,11 +40,11 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Comparison": "evaluation.comparison",
-    "LearnedReward": "evaluation.learned_reward",
-    "load_sb3": "agents.sb3",
+    "LearnedReward": "sb3.learned_reward",
+    "load_sb3": "sb3.policy",
     "plot_comparison": "ui.plots.comparison",
-    "train_sb3": "evaluation.reinforcement.training",
     "RecorderWidget": "ui.notebook.widget",
+    "train_sb3": "sb3.training",
     "record": "ui.window.record",
     "watch": "ui.watch",
     "NoDisplayError": "ui.window.loop",

@@ -72,7 +72,7 @@ class Choices:
     def decode(self, indices: ArrayLike) -> np.ndarray:
         indices = np.asarray(indices)
         if not self.shape:
-            return indices + self.firsts[0] if self.firsts[0] else indices
+            return np.asarray(indices + self.firsts[0]) if self.firsts[0] else indices
         return (np.stack(np.unravel_index(indices, self.counts), -1) + self.firsts).reshape(*indices.shape, *self.shape)
 
     def mask(self, given: Any) -> np.ndarray | None:

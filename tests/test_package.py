@@ -31,7 +31,19 @@ def test_every_public_name_resolves():
 
 
 def test_imports_point_one_way():
-    layers = "models", "rewards", "planning", "envs", "demos", "rollouts", "learning", "agents", "evaluation", "ui"
+    layers = (
+        "models",
+        "rewards",
+        "planning",
+        "envs",
+        "demos",
+        "rollouts",
+        "learning",
+        "sb3",
+        "agents",
+        "evaluation",
+        "ui",
+    )
     ranks = {layer: rank for rank, layer in enumerate(layers)}
     for layer, rank in ranks.items():
         for path in (ROOT / "rhirl_gym" / layer).rglob("*.py"):

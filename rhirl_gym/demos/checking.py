@@ -1,6 +1,7 @@
 """Checking demonstrations against the environment that is to learn from them."""
 
 import operator
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,18 +11,26 @@ import numpy as np
 from rhirl_gym.demos.episodes import Demos, EncodedEpisode, Episode
 from rhirl_gym.envs.config import EnvConfig, step_limit
 from rhirl_gym.models.dynamics import Dynamics
-from rhirl_gym.spaces import Spaces
+from rhirl_gym.spaces import Spaces, bounds
 
 TOLERANCE = 1e-4
 """A step agrees with the model if each variable is within this share of its largest recorded size."""
 STRAY_SHARE = 0.02
 """Beyond one step, the share that may disagree. float32 rounding flips a collision now and then."""
+OUTSIDE_SHARE = 0.01
+"""Of a value's range, how far it may lie outside."""
+LEAST_FROZEN_STEPS = 10
+"""Fewer steps without a change may be chance, as against a wall."""
+
+
+class DoubtfulDemosWarning(UserWarning):
+    """The demonstrations can be used, but may not be what they seem."""
 
 
 def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
     """Raise unless the episodes can come from `env`. Return them in the learners' terms: states, and action indices.
 
-    Checking the result again changes nothing.
+    Checking the result again changes nothing. What is odd but possible gives a `DoubtfulDemosWarning`.
     """
     demos = demos if isinstance(demos, Demos) else Demos(demos)
     if not demos:
@@ -30,7 +39,43 @@ def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
     if demos.env and spec and demos.env.id != spec.id:
         raise ValueError(f"{demos.place(0, 0)}: recorded in {demos.env.id}, but the environment is {spec.id}")
     episodes = [_encoded(demos, number, spaces) for number in range(len(demos))]
+    if sum(map(len, demos)) >= LEAST_FROZEN_STEPS and not spaces.n_states and all(map(_frozen, demos)):
+        raise ValueError(
+            f"{demos.place(0)}: every observation of an episode is the same, whatever the action. Did the recording "
+            "keep one array that the environment went on changing? Keep a copy of each"
+        )
+    for doubt in doubts(demos, env):
+        warnings.warn(doubt, DoubtfulDemosWarning, stacklevel=2)
     return demos if all(map(operator.is_, episodes, demos)) else Demos(episodes, demos.env, demos.source)
+
+
+def doubts(demos: Demos, env: gym.Env) -> list[str]:
+    """A sentence for each sign that episodes of the right shape were not recorded in `env` as it is."""
+    found, limit = [], step_limit(env)
+    if long := [number for number, episode in enumerate(demos) if limit and len(episode) > limit]:
+        found.append(
+            f"{demos.place(long[0])}: {len(demos[long[0]])} steps, but the environment stops after {limit}. Were "
+            "several episodes joined, or was the step limit another (max_episode_steps)?"
+        )
+    low, high = bounds(env.observation_space)
+    slack = OUTSIDE_SHARE * np.where(np.isfinite(high - low), high - low, 1.0)
+    for number, episode in enumerate(() if Spaces.of(env).n_states else demos):
+        if len(outside := np.argwhere((episode.states < low - slack) | (episode.states > high + slack))):
+            step, column = outside[0]
+            found.append(
+                f"{demos.place(number, step)}: value {column} of the observation is {episode.states[step, column]:g}, "
+                f"outside the environment's {low[column]:g} to {high[column]:g}. Are the columns in another order, or "
+                "in other units?"
+            )
+            break
+    return found
+
+
+def _frozen(episode: Episode) -> bool:
+    """Whether the actions vary and the observation never does."""
+    return bool(
+        (episode.observations == episode.observations[0]).all() and (episode.actions != episode.actions[0]).any()
+    )
 
 
 def _encoded(demos: Demos, number: int, spaces: Spaces) -> Episode:

@@ -76,6 +76,18 @@ class DomainEnv(gym.Env):
             self._screen = Screen(self.model, self.render_mode, self.metadata["render_fps"])
         return self._screen.show(self._states[0], self._last_action)
 
+    def get_keys_to_action(self) -> dict[str | int, int]:
+        """The keys for `gymnasium.utils.play`, which reads "" as no key held."""
+        from rhirl_gym.envs.sdl import pygame
+
+        scene = self.model.scene()
+        keys: dict[str | int, int] = {
+            getattr(pygame, f"K_{name if len(name) == 1 else name.upper()}"): action
+            for names, action in scene.keys.items()
+            for name in names
+        }
+        return keys if scene.idle is None else keys | {"": scene.idle}
+
     def close(self) -> None:
         if self._screen is not None:
             self._screen.close()

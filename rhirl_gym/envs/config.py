@@ -1,15 +1,20 @@
 """An environment as a file names it: a registered id and its settings."""
 
+import inspect
 import json
 import re
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rhirl_gym.envs import ENV_IDS
+from rhirl_gym.envs.edits import behaves_as, edited_attributes
 from rhirl_gym.envs.wrapping import wrappers
 
 _IMPORT_PATH = re.compile(r'"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*"')
@@ -30,18 +35,30 @@ class EnvConfig:
 
     @classmethod
     def of(cls, env: gym.Env) -> "EnvConfig | None":
-        """The config that rebuilds `env`; None if it is unregistered, altered by a wrapper or has non-JSON settings."""
-        spec = env.unwrapped.spec
-        if spec is None or spec.id not in gym.registry or altering_wrapper(env):
+        """The config that rebuilds `env` as it now is, but for wrappers that only watch or change the reward.
+
+        An attribute set by hand, or drawn at random, becomes a setting if the constructor takes it. None if it does
+        not, if a wrapper changes what happens, or if the environment is unregistered or has non-JSON settings.
+        """
+        base = env.unwrapped
+        if (spec := base.spec) is None or spec.id not in gym.registry:
             return None
-        settings = dict(env.unwrapped.model.settings if spec.id in ENV_IDS else spec.kwargs)  # type: ignore[attr-defined]
+        settings = dict(base.model.settings if spec.id in ENV_IDS else spec.kwargs)  # type: ignore[attr-defined]
         settings.pop("render_mode", None)
         if (limit := step_limit(env)) not in (None, gym.spec(spec.id).max_episode_steps):
             settings["max_episode_steps"] = limit
-        try:
-            return cls(spec.id, json.loads(json.dumps(settings, default=lambda array: array.tolist())))
-        except AttributeError:
-            return None
+        with (
+            suppress(ValueError, TypeError),
+            warnings.catch_warnings(action="ignore"),
+        ):  # the user has seen gym.make's warnings
+            for _ in range(2):
+                config = cls(spec.id, json.loads(json.dumps(settings, default=_as_json)))
+                with config.make() as rebuilt:
+                    if not (edited := edited_attributes(env, rebuilt)):
+                        return config if behaves_as(env, rebuilt) else None
+                keywords = edited & inspect.signature(type(base)).parameters.keys()  # the rest may follow from these
+                settings |= {name: getattr(base, name) for name in sorted(keywords)}
+        return None
 
     @classmethod
     def typed(cls, env_id: str) -> "EnvConfig":
@@ -87,6 +104,14 @@ class EnvConfig:
 
 
 AnyEnv = str | EnvConfig | gym.Env | None
+
+
+def _as_json(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise ValueError(f"{value!r} is no JSON value")
+    if value.dtype == "S1" and value.ndim == 2:  # a map of letters
+        return ["".join(row) for row in value.astype(str).tolist()]
+    return value.tolist()
 
 
 def step_limit(env: gym.Env) -> int | None:

@@ -1,33 +1,171 @@
 """Copies of a user's environment, so that their instance is never stepped, reset or reseeded."""
 
-import copy
+import io
+import threading
+from contextlib import suppress
+from copy import deepcopy
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 import gymnasium as gym
 
-from rhirl_gym.envs.config import wrappers
+from rhirl_gym.envs.wrapping import only_watches, package_of, wrappers
 
-_OUTSIDE_WORLD = ("pygame", "rhirl_gym.envs.screen", "stable_baselines3.common.monitor")
-"""Modules whose objects hold a window or a log file. A copy goes without them."""
+_OUTSIDE_WORLD = {
+    "pygame": ("Surface", "Clock", "Font", "Sound", "Window"),
+    "rhirl_gym": ("Screen",),
+    "stable_baselines3": ("ResultsWriter",),
+}
+"""The classes, by package, that hold a window or a log file. A copy goes without them."""
+_LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_DEPTH = 4
+"""How far inside an attribute a lock, a file or a picture is looked for."""
+
+Memo = dict[int, Any]
+"""`deepcopy`'s: what stands in the copy for each object, by its id."""
 
 
 def private_copy(env: gym.Env) -> gym.Env:
-    """An environment like `env`, with its wrappers and any attribute changed by hand, that opens no window."""
-    shared: dict[int, Any] = {
-        id(value): None
-        for layer in (*wrappers(env), env.unwrapped)
-        for value in vars(layer).values()
-        if type(value).__module__.startswith(_OUTSIDE_WORLD) and not isinstance(value, gym.Env)
-    }
-    if (table := getattr(env.unwrapped, "P", None)) is not None:  # a transition table is large, and only read
-        shared[id(table)] = table
-    try:
-        private = copy.deepcopy(env, shared)
-    except Exception as error:
-        if env.spec is None or any(wrapper.kwargs is None for wrapper in env.spec.additional_wrappers):
-            raise ValueError(f"{env} cannot be copied ({error}), nor rebuilt by gym.make(env.spec)") from error
-        private = gym.make(env.spec)
-    private.unwrapped.spec = env.unwrapped.spec  # Box2D environments are copied by their constructor, which drops it
-    if private.unwrapped.render_mode == "human":
-        private.unwrapped.render_mode = None
+    """An environment like `env`, with its wrappers and all that was set by hand. Reset it before use.
+
+    It opens no window, and records no video or log. What cannot be copied faithfully is refused.
+    """
+    base, layers = env.unwrapped, [layer for layer in wrappers(env) if not only_watches(layer)]
+    for depth in 1, _DEPTH:
+        memo = _stand_ins(env, depth)
+        if copy := [] if isinstance(base, gym.utils.EzPickle) else _copied(base, memo):  # EzPickle forgets attributes
+            break
+    private = memo[id(base)] = copy[0] if copy else _rebuilt(base, memo)
+    if private.render_mode == "human":
+        private.render_mode = None
+    for wrapper in reversed(wrappers(env)):
+        if not only_watches(wrapper):
+            private = _copied_wrapper(wrapper, memo)
+        memo[id(wrapper)] = private
+    for layer in (*layers, base):
+        for name, value in vars(layer).items():
+            if isinstance(value, FunctionType):
+                setattr(memo[id(layer)], name, _rebound(value, base, memo))
     return private
+
+
+class _Sink(io.TextIOBase):
+    def write(self, text: Any) -> int:
+        return len(text)
+
+
+def _stand_ins(env: gym.Env, depth: int) -> Memo:
+    """What a copy holds in place of windows, log files and locks, down to `depth` levels of attributes."""
+    memo: Memo = {id(getattr(layer, "_cached_spec", None)): None for layer in wrappers(env)}
+    if type(env.unwrapped).__module__.startswith("gymnasium.envs.toy_text"):  # their table is large, and only read
+        table = getattr(env.unwrapped, "P", None)
+        memo[id(table)] = table
+    level: list[Any] = [*wrappers(env), env.unwrapped]
+    for _ in range(depth):
+        level = list({id(part): part for whole in level for part in _contents(whole) if id(part) not in memo}.values())
+        for part in level:
+            if type(part) in _LOCKS:
+                memo[id(part)] = _LOCKS[type(part)]()
+            elif isinstance(part, io.IOBase) and (part.closed or not part.readable()):
+                memo[id(part)] = _Sink()
+            elif type(part).__name__ in _OUTSIDE_WORLD.get(package_of(type(part)), ()):
+                memo[id(part)] = None
+    return memo
+
+
+def _contents(whole: Any) -> Any:
+    if isinstance(whole, list | tuple | dict):
+        return whole.values() if isinstance(whole, dict) else whole
+    return () if callable(whole) else getattr(whole, "__dict__", {}).values()
+
+
+def _copied(value: Any, memo: Memo) -> list[Any]:
+    """A list of one deep copy, or of none if it fails. A failure leaves no half-made part in `memo`."""
+    with suppress(Exception):
+        copy = deepcopy(value, trial := dict(memo))
+        memo.setdefault(id(memo), []).extend(trial.pop(id(trial), []))  # what deepcopy keeps alive, for its id
+        memo.update(trial | {id(memo): memo[id(memo)]})
+        return [copy]
+    return []
+
+
+def _copied_wrapper(wrapper: gym.Wrapper, memo: Memo) -> gym.Env:
+    for depth in 0, _DEPTH:
+        memo |= _stand_ins(wrapper, depth) | memo
+        if copy := _copied(wrapper, memo):
+            return copy[0]
+    raise _refusal(wrapper, _uncopyable(wrapper, memo))
+
+
+def _uncopyable(layer: gym.Env, memo: Memo) -> list[str]:
+    return [name for name, part in vars(layer).items() if not _copied(part, memo)]
+
+
+def _rebuilt(base: gym.Env, memo: Memo) -> gym.Env:
+    """For an environment around an engine such as Box2D: run its constructor again, then carry over all else."""
+    if isinstance(base, gym.utils.EzPickle):
+        fresh: Any = deepcopy(base)
+    elif base.spec is not None:
+        fresh = gym.make(base.spec).unwrapped
+    else:
+        raise _refusal(base, _uncopyable(base, memo))
+    if lost := _carry_over(base, fresh, memo):  # they may be parts of an episode, such as the bodies of Box2D
+        fresh.render_mode = None if fresh.render_mode == "human" else fresh.render_mode
+        fresh.reset(seed=0)
+        if lost := [name for name in lost if type(vars(fresh).get(name)) is not type(vars(base).get(name, ...))]:
+            raise _refusal(base, lost)
+    return fresh
+
+
+def _carry_over(source: Any, target: Any, memo: Memo) -> list[str]:
+    """Copy attributes one by one. Return the names of those that will not be copied, and that `target` lacks."""
+    memo[id(source)], lost = target, []
+    theirs, ours = (whole if isinstance(whole, dict) else vars(whole) for whole in (source, target))
+    for name, part in theirs.items():
+        if copy := _copied(part, memo):
+            ours[name] = copy[0]
+        elif type(ours.get(name)) is not type(part):
+            lost.append(name)
+        elif isinstance(part, dict) or (hasattr(part, "__dict__") and not hasattr(part, "thisown")):  # not SWIG's
+            lost += [f"{name}.{inner}" for inner in _carry_over(part, ours[name], memo)]
+    return lost
+
+
+def _rebound(value: Any, base: gym.Env, memo: Memo) -> Any:
+    """`deepcopy` shares functions, so one that refers to the environment would go on using the user's instance."""
+    owner = value.__self__ if isinstance(value, MethodType) else value
+    if isinstance(owner, gym.Env) and owner.unwrapped is base:
+        return deepcopy(value, memo)
+    if not isinstance(value, FunctionType):
+        return memo.get(id(value), value)
+    if id(value) not in memo:
+        memo[id(value)] = value  # until it is known to need rebinding, which also ends recursion
+        named = {name: value.__globals__[name] for name in _names(value.__code__) if _is_own_global(name, value)}
+        cells, defaults = value.__closure__ or (), value.__defaults__ or ()
+        before = [*named.values(), *(cell.cell_contents for cell in cells), *defaults]
+        after = [_rebound(part, base, memo) for part in before]
+        if any(old is not new for old, new in zip(before, after, strict=True)):
+            parts = iter(after)
+            scope = value.__globals__ | {name: next(parts) for name in named}
+            cells, defaults = tuple(CellType(next(parts)) for _ in cells), tuple(parts)
+            memo[id(value)] = FunctionType(value.__code__, scope, value.__name__, defaults, cells)
+            memo[id(value)].__kwdefaults__ = value.__kwdefaults__
+    return memo[id(value)]
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def _is_own_global(name: str, function: FunctionType) -> bool:
+    """Whether `name` is a global of the function's module, other than a function imported from elsewhere."""
+    scope = function.__globals__
+    return name in scope and (not isinstance(scope[name], FunctionType) or scope[name].__globals__ is scope)
+
+
+def _refusal(layer: gym.Env, names: list[str]) -> ValueError:
+    return ValueError(
+        f"{type(layer).__name__} cannot be copied, because of its attribute {', '.join(map(str, names))}. Episodes "
+        "run in copies, so that your instance is left alone: make that part in the constructor of a registered "
+        "environment, or give the class a __deepcopy__"
+    )

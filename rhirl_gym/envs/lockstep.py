@@ -4,10 +4,8 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.envs.adapter import DomainEnv
-from rhirl_gym.envs.config import wrappers
 from rhirl_gym.envs.domain import Domain
-
-_INERT_WRAPPERS = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
+from rhirl_gym.envs.wrapping import changes_nothing, patched, wrappers
 
 
 def plain_domain(env: gym.Env) -> Domain | None:
@@ -15,7 +13,7 @@ def plain_domain(env: gym.Env) -> Domain | None:
     base = env.unwrapped
     if not isinstance(base, DomainEnv) or (type(base).step, type(base).reset) != (DomainEnv.step, DomainEnv.reset):
         return None
-    return base.model if all(type(wrapper) in _INERT_WRAPPERS for wrapper in wrappers(env)) else None
+    return base.model if not patched(base) and all(map(changes_nothing, wrappers(env))) else None
 
 
 def step_all(

@@ -8,12 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.envs.copies import private_copy
-from rhirl_gym.envs.probing import Step, walk
-from rhirl_gym.envs.wrapping import INERT, REWARDING, wrappers
+from rhirl_gym.envs.probing import Step, near, walk
+from rhirl_gym.envs.wrapping import keeps_dynamics, patched, wrappers
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.spaces import Spaces
-
-TOLERANCE = 1e-5
 
 
 def model_of(env: gym.Env) -> Any:
@@ -26,8 +24,8 @@ def model_of(env: gym.Env) -> Any:
         if (dynamics := Dynamics(model)).kind == "sample":  # it cannot tell what is impossible
             return True
         predicted, ends, _ = dynamics.outcomes(states, actions)
-        near = _near(predicted.reshape(len(states), -1, states.shape[1]), next_states[:, None]).all(axis=2)
-        return bool((near & (ends.reshape(near.shape) == terminated[:, None])).any(axis=1).all())
+        agree = near(predicted.reshape(len(states), -1, states.shape[1]), next_states[:, None]).all(axis=2)
+        return bool((agree & (ends.reshape(agree.shape) == terminated[:, None])).any(axis=1).all())
 
     return model if _still_holds(env, allows) else None
 
@@ -52,8 +50,8 @@ def table_of(env: gym.Env) -> Any:
 def _still_holds(env: gym.Env, allows: Callable[..., bool]) -> bool:
     """Whether, on a short walk, the wrappers pass each step on unchanged and the model `allows` what comes of it."""
     base = env.unwrapped
-    overridden = "step" in vars(base) or sum("step" in vars(kind) for kind in type(base).__mro__) > 2
-    if not overridden and all(type(wrapper) in INERT + REWARDING for wrapper in wrappers(env)):
+    overridden = patched(base) or sum("step" in vars(kind) for kind in type(base).__mro__) > 2
+    if not overridden and all(map(keeps_dynamics, wrappers(env))):
         return True
     try:
         if (spaces := Spaces.of(env)) != Spaces.of(base):
@@ -67,7 +65,7 @@ def _still_holds(env: gym.Env, allows: Callable[..., bool]) -> bool:
     if len(inner.steps) != len(steps):
         return False
     shown, done = _columns(steps, spaces), _columns(inner.steps, spaces)
-    return all(_near(*pair).all() for pair in zip(shown, done, strict=True)) and allows(*shown)
+    return all(near(*pair).all() for pair in zip(shown, done, strict=True)) and allows(*shown)
 
 
 class _Witness(gym.Wrapper):
@@ -93,8 +91,3 @@ def _columns(steps: list[Step], spaces: Spaces) -> tuple[np.ndarray, ...]:
     """States [N, D], actions [N], next states [N, D] and terminated [N]."""
     seen, actions, next_seen, _, terminated, _ = map(list, zip(*steps, strict=True))
     return spaces.encode(seen), spaces.encode_actions(actions), spaces.encode(next_seen), np.array(terminated, bool)
-
-
-def _near(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Equal but for float32's rounding."""
-    return np.isclose(first, second, rtol=TOLERANCE, atol=TOLERANCE)

@@ -10,16 +10,16 @@ import gymnasium as gym
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import AGENTS
-from rhirl_gym.agents.sb3 import require_sb3
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.evaluation import workers
-from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS
 from rhirl_gym.evaluation.results import Row, results_format, save_rows, table
 from rhirl_gym.evaluation.trials import Task, Trial
 from rhirl_gym.progress import Progress, silent
 from rhirl_gym.rollouts.playing import MOST_EPISODES
+from rhirl_gym.sb3.policy import require_sb3
+from rhirl_gym.sb3.recipes import ALGORITHMS
 from rhirl_gym.spaces import checked_env
 
 MOST_ROWS = 10_000

@@ -21,6 +21,7 @@ class Evaluation:
     """How E episodes went. Each array has one entry an episode; `starts` and `ends` hold observations."""
 
     successes: np.ndarray
+    """True or False; NaN throughout, as is the rate, where the environment has no measure of success."""
     steps: np.ndarray
     returns: np.ndarray
     obstacles: np.ndarray
@@ -64,9 +65,12 @@ class Evaluation:
 
     def __repr__(self) -> str:
         low, high = self.success_interval
+        success = f"{self.successes.sum()} of {self.episodes} episodes: {self.success_rate:.0%} "
+        success += f"(95% interval {low:.0%} to {high:.0%})"
+        if math.isnan(self.success_rate):
+            success = f'no measure: none of {self.episodes} episodes ended with info["is_success"]'
         return (
-            f"success    {self.successes.sum()} of {self.episodes} episodes: {self.success_rate:.0%} "
-            f"(95% interval {low:.0%} to {high:.0%})\n"
+            f"success    {success}\n"
             f"steps      {self.median_steps:g} (median)\n"
             f"return     {self.mean_return:.1f} (mean)\n"
             f"obstacles  {self.mean_obstacles:.2f} an episode\n"
@@ -94,16 +98,25 @@ def evaluate(
     played = Playthrough(
         agent, env, episodes, seeds, max_steps=max_steps, starts=starts, deterministic=deterministic, progress=progress
     )
+    judged = any(verdict is not None for verdict in played.verdicts)  # some environments only report a success
     return Evaluation(
-        played.successes,
+        np.array(played.verdicts, bool) if judged else np.full(len(played.steps), np.nan),
         played.steps,
         played.returns,
         played.obstacles,
         played.terminated,
-        np.asarray(played.starts),
-        np.asarray(played.ends),
+        _entries(played.starts),
+        _entries(played.ends),
         played.actor.decision_seconds(played.starts),
     )
+
+
+def _entries(observations: Any) -> np.ndarray:
+    """An array with an entry for each observation, even if their parts differ in shape."""
+    try:
+        return np.asarray(observations)
+    except ValueError:
+        return np.fromiter(observations, object)
 
 
 def wilson_interval(rate: float, count: int) -> tuple[float, float]:
@@ -111,4 +124,4 @@ def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     weight = 1.959963984540054**2 / count
     centre, margin = rate + weight / 2, math.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
     low, high = (centre - margin) / (1 + weight), (centre + margin) / (1 + weight)
-    return (low if rate > 0 else 0.0), (high if rate < 1 else 1.0)
+    return (0.0 if rate == 0 else low), (1.0 if rate == 1 else high)

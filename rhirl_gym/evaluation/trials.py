@@ -15,11 +15,11 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.envs.copies import private_copy
-from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS
-from rhirl_gym.evaluation.reinforcement.training import train_sb3
 from rhirl_gym.evaluation.results import COLUMNS, Row
 from rhirl_gym.evaluation.scoring import evaluate
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.sb3.recipes import ALGORITHMS
+from rhirl_gym.sb3.training import train_sb3
 
 _ONE_AT_A_TIME = threading.Lock()
 """CPU time and SB3's random generators belong to the process, so a Dask worker's threads must take turns."""

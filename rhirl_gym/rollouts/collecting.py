@@ -1,5 +1,6 @@
 """Any policy as the demonstrator."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,8 +11,9 @@ from rhirl_gym import checks
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.actors import Info
 from rhirl_gym.rollouts.playing import Playthrough
-from rhirl_gym.spaces import checked_env
+from rhirl_gym.spaces import Spaces, flattened
 
 
 def collect(
@@ -28,20 +30,21 @@ def collect(
 ) -> Demos:
     """Record an object with SB3's `predict`, or a function from an observation to an action. `env` is left untouched.
 
-    `noise` is the share of actions replaced by random ones. With `starts` [E, D], there is one episode from each.
-    Every episode is kept, whether it went well or not.
+    `noise` is the share of actions replaced by random ones, within any action mask. With `starts` [E, D], there is
+    one episode from each. Every episode is kept, whether it went well or not.
     """
-    choices = checked_env(env).action_space
-    if not isinstance(choices, gym.spaces.Discrete) or choices.start:
-        raise ValueError(f"demonstrations need discrete actions, counted from 0; got {choices}")
-    if (shape := env.observation_space.shape) is not None and len(shape) > 1:
-        raise ValueError(f"demonstrations need a number or a vector for each observation; got shape {shape}")
+    spaces = Spaces.of(env)
     noise = checks.number("noise", noise, 0, 1)
     start_seeds, noise_seeds = np.random.SeedSequence(checks.whole("seed", seed)).spawn(2)
     rng = np.random.default_rng(noise_seeds)
 
-    def fumble(actions: np.ndarray) -> np.ndarray:
-        return np.where(rng.random(len(actions)) < noise, rng.integers(choices.n, size=len(actions)), actions)
+    def fumble(actions: np.ndarray, infos: Sequence[Info]) -> np.ndarray:
+        fumbled, drawn = rng.random(len(actions)) < noise, rng.integers(spaces.n_actions, size=len(actions))
+        for lane in np.flatnonzero(fumbled).tolist() if infos else ():
+            if (mask := spaces.action_mask(infos[lane])) is not None:
+                drawn[lane] = rng.choice(np.flatnonzero(mask))
+        actions[fumbled] = spaces.decode_actions(drawn[fumbled])
+        return actions
 
     played = Playthrough(
         policy,
@@ -58,5 +61,5 @@ def collect(
     recorded = []
     for number, (end, terminated) in enumerate(zip(played.ends, played.terminated, strict=True)):
         observations, actions = zip(*played.paths[number], strict=True)
-        recorded.append(Episode(np.array([*observations, end]), np.array(actions), terminated))
+        recorded.append(Episode(flattened([*observations, end]), np.array(actions), terminated))
     return Demos(recorded, EnvConfig.of(env))

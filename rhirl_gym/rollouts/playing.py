@@ -9,14 +9,16 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.envs.config import altering_wrapper, step_limit, wrappers
+from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
+from rhirl_gym.envs.probing import forgets, near
+from rhirl_gym.envs.wrapping import wrappers
 from rhirl_gym.progress import Progress, silent
-from rhirl_gym.rollouts.actors import Actor
+from rhirl_gym.rollouts.actors import Actor, Info, own
 from rhirl_gym.rollouts.success import Referee
-from rhirl_gym.spaces import checked_env
+from rhirl_gym.spaces import checked_env, flattened
 
 OWN_STEP_LIMIT = 1000
 """For an environment that has none."""
@@ -28,7 +30,8 @@ class Playthrough:
     """Plays on construction, and then holds an entry for each of the E episodes.
 
     Episode i starts from `starts[i]`, or else from a seed that depends on `seed` and i alone. `steer` may change the
-    actions [N] before they are taken. With `record`, `paths[i]` lists episode i's (observation, action) pairs.
+    actions [N, ...] before they are taken, given their infos. With `record`, `paths[i]` lists episode i's
+    (observation, action) pairs. A verdict is None where nothing says whether the episode succeeded.
     """
 
     def __init__(
@@ -41,18 +44,21 @@ class Playthrough:
         max_steps: int | None = None,
         starts: Any = None,
         deterministic: bool = True,
-        steer: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        steer: Callable[[np.ndarray, Sequence[Info]], np.ndarray] = lambda actions, _: actions,
         record: bool = False,
         progress: Progress = silent,
     ) -> None:
         own_limit = step_limit(checked_env(env)) or OWN_STEP_LIMIT
         self.limit = own_limit if max_steps is None else checks.whole("max_steps", max_steps, 1)
+        self._own_limit = max_steps is None
         self._chosen = None if starts is None else _checked_starts(starts)
         count = checks.whole("episodes", episodes if self._chosen is None else len(self._chosen), 1, MOST_EPISODES)
         self._seeds = seed.generate_state(count).tolist()
         self._policy, self._deterministic, self._steer, self._progress = policy, deterministic, steer, progress
         self.steps, self.obstacles = np.zeros((2, count), np.int64)
-        self.terminated, self.successes = np.zeros((2, count), bool)
+        self.terminated = np.zeros(count, bool)
+        self.verdicts: list[bool | None] = [None] * count
+        self._infos: dict[int, Info] = {}
         self.returns = np.zeros(count)
         self._record = record
         self.paths: dict[int, list[tuple[Any, Any]]] = defaultdict(list)
@@ -83,12 +89,12 @@ class Playthrough:
             if terminated.any():
                 done = running[terminated]
                 self.steps[done], self.ends[done] = step, states[terminated]
-                self.terminated[done] = self.successes[done] = True
+                self.terminated[done] = True
                 running, states = running[~terminated], states[~terminated]
                 if not len(running):
                     break
                 self._progress("playing", len(self.steps) - len(running), len(self.steps))
-        self.ends[running] = states
+        self.ends[running], self.verdicts = states, self.terminated.tolist()
         return True
 
     def _play_in_copies(self, env: gym.Env, stack: ExitStack) -> None:
@@ -97,49 +103,57 @@ class Playthrough:
         lanes = {0: self._begin(0, free.pop())}
         if not hasattr(self, "actor"):
             self.actor = Actor(self._policy, env, self.starts[0], self._deterministic)
-        count, begun = len(self.steps), 1
+        count, begun, width = len(self.steps), 1, 1
+        if self.actor.batched and count > 1:  # what passes from one episode to the next needs them all in one copy
+            with private_copy(env) as probe:
+                width = _LANES if forgets(probe) else 1
+        running: list[int] = []
         while lanes or begun < count:
-            while begun < count and len(lanes) < (_LANES if self.actor.batched else 1):
+            midway = self.actor.remembers and any(episode in lanes for episode in running)
+            while begun < count and len(lanes) < width and not midway:
                 lanes[begun] = self._begin(begun, free.pop() if free else stack.enter_context(self._refereed_copy(env)))
                 begun += 1
             running = list(lanes)
-            actions = self._act(running, [self.ends[episode] for episode in running])
-            for episode, action in zip(running, actions.tolist() if actions.ndim == 1 else actions, strict=True):
+            infos = [self._infos[episode] for episode in running]
+            actions = self._act(running, [self.ends[episode] for episode in running], infos)
+            for episode, action in zip(running, actions.tolist() if actions.ndim == 1 else actions.copy(), strict=True):
                 if self._step(episode, lanes[episode], action):
                     free.append(lanes.pop(episode))
-                    self.actor.restart()
+                    del self._infos[episode]
                     self._progress("playing", begun - len(lanes), count)
 
     def _refereed_copy(self, env: gym.Env) -> Referee:
         private = private_copy(env)
-        for wrapper in wrappers(private):
+        for wrapper in () if self._own_limit else wrappers(private):
             if isinstance(wrapper, gym.wrappers.TimeLimit):
                 wrapper._max_episode_steps = self.limit
         return Referee(private)
 
     def _begin(self, episode: int, lane: Referee) -> Referee:
         start: Any = None if self._chosen is None else self._chosen[episode]
-        observation, _ = lane.reset(seed=self._seeds[episode], options=None if start is None else {"state": start})
-        seen_as_is = start is not None and not altering_wrapper(lane)
-        if seen_as_is and not (np.size(observation) == np.size(start) and np.allclose(observation, start, atol=1e-5)):
+        options = None if start is None else {"state": start.copy()}
+        observation, self._infos[episode] = lane.reset(seed=self._seeds[episode], options=options)
+        if start is not None and not any(_shows(seen, start) for seen in (observation, lane.bare.observation)):
             raise ValueError('starts= needs an environment that honours reset(options={"state": ...}); this does not')
-        self.starts[episode] = self.ends[episode] = _own(observation)
+        self.starts[episode] = self.ends[episode] = own(observation)
         return lane
 
     def _step(self, episode: int, lane: Referee, action: Any) -> bool:
         """Take one step, and say whether the episode is over."""
         observation, reward, terminated, truncated, info = lane.step(action)
-        self.ends[episode] = _own(observation)
+        self.ends[episode], self._infos[episode] = own(observation), info
         self.steps[episode] += 1
         self.returns[episode] += float(reward)
-        if info.get("obstacle"):
+        if np.isscalar(hit := info.get("obstacle")) and hit:
             self.obstacles[episode] += 1
         if over := terminated or truncated or self.steps[episode] == self.limit:
-            self.terminated[episode], self.successes[episode] = terminated, lane.succeeded(terminated, info)
+            self.terminated[episode], self.verdicts[episode] = terminated, lane.verdict(terminated, info)
         return bool(over)
 
-    def _act(self, running: Sequence[int] | np.ndarray, observations: Sequence[Any] | np.ndarray) -> np.ndarray:
-        actions = self._steer(self.actor(observations))
+    def _act(
+        self, running: Sequence[int] | np.ndarray, observations: Sequence[Any] | np.ndarray, infos: Sequence[Info] = ()
+    ) -> np.ndarray:
+        actions = self._steer(self.actor(observations, infos, running), infos)
         if self._record:
             for episode, observation, action in zip(running, observations, actions, strict=True):
                 self.paths[episode].append((observation, action))
@@ -153,6 +167,7 @@ def _checked_starts(starts: Any) -> np.ndarray:
     raise ValueError(f"starts must be one state or a list of states, all numbers; got {starts!r}")
 
 
-def _own(observation: Any) -> Any:
-    """Some environments hand out the array that they go on to change."""
-    return observation.copy() if isinstance(observation, np.ndarray) else observation
+def _shows(observation: Any, state: np.ndarray) -> bool:
+    with suppress(TypeError, ValueError):
+        return (seen := flattened([observation])[0]).shape == state.shape and bool(near(seen, state).all())
+    return False

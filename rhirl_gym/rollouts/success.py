@@ -1,52 +1,76 @@
-"""Whether an episode succeeded, in any environment."""
+"""Whether an episode succeeded. It is never guessed from rewards: the environment says so, or its task is known."""
 
-from statistics import median
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
 
-from rhirl_gym.envs.config import wrappers
+from rhirl_gym.envs.wrapping import package_of, wrappers
 
 
-class _Tally(gym.Wrapper):
-    """Remembers the rewards of the current episode, and whether it has terminated."""
+class _Bare(gym.Wrapper):
+    """Remembers how the episode stands underneath every wrapper."""
 
     def reset(self, **kwargs: Any) -> Any:
-        self.rewards: list[float] = []
-        self.terminated = False
-        return self.env.reset(**kwargs)
+        self.observation, info = self.env.reset(**kwargs)
+        self.reward, self.terminated = 0.0, False
+        return self.observation, info
 
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
-        self.rewards.append(float(outcome[1]))
-        self.terminated = outcome[2]
+        if not self.terminated:
+            self.observation, self.reward, self.terminated = outcome[0], float(outcome[1]), outcome[2]
         return outcome
 
 
-class Referee(_Tally):
-    """Judges the episodes of a private environment, by the rewards underneath any wrapper that reshapes them."""
+def _ended(bare: _Bare) -> bool:
+    return bare.terminated
+
+
+def _lasted(bare: _Bare) -> bool:
+    return not bare.terminated
+
+
+def _won(bare: _Bare) -> bool:
+    return bare.terminated and bare.reward > 0
+
+
+def _on_goal(bare: _Bare) -> bool:
+    return bare.unwrapped.desc.flat[bare.observation] == b"G"  # type: ignore[attr-defined]
+
+
+_TASKS: dict[tuple[str, str], Callable[[_Bare], bool]] = {
+    ("gymnasium", "AcrobotEnv"): _ended,
+    ("gymnasium", "BlackjackEnv"): _won,
+    ("gymnasium", "CartPoleEnv"): _lasted,
+    ("gymnasium", "CliffWalkingEnv"): _ended,
+    ("gymnasium", "Continuous_MountainCarEnv"): _ended,
+    ("gymnasium", "FrozenLakeEnv"): _on_goal,
+    ("gymnasium", "LunarLander"): _won,
+    ("gymnasium", "MountainCarEnv"): _ended,
+    ("gymnasium", "TaxiEnv"): _ended,
+    ("highway_env", "HighwayEnv"): _lasted,
+    ("minigrid", "MiniGridEnv"): _won,
+}
+"""By package and class, for environments that do not report success."""
+
+
+class Referee(gym.Wrapper):
+    """Judges the episodes of a private environment."""
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self._inner = wrappers(self)[-1].env = _Tally(env.unwrapped)
+        self.bare = wrappers(self)[-1].env = _Bare(env.unwrapped)
 
-    def succeeded(self, terminated: bool, info: dict[str, Any]) -> bool:
-        """`info["is_success"]` where there is one. Otherwise the rewards tell a task to last from a task to finish."""
+    def verdict(self, terminated: bool, info: Mapping[str, Any]) -> bool | None:
+        """For an episode that is over: `info["is_success"]`, else by its known task, else None."""
         if "is_success" in info:
             return bool(info["is_success"])
-        ended_by_wrapper = terminated and not self._inner.terminated
-        *earlier, last = self.rewards if ended_by_wrapper else self._inner.rewards
-        if not terminated:
-            return min([*earlier, last]) > 0  # it lasted, and every step paid
-        if isinstance(table := getattr(self.unwrapped, "P", None), dict) and last < _best_ending(table):
-            return False
-        if last > 0:
-            return last > max(earlier, default=0)  # a prize, not one more step's pay
-        usual = median(earlier or [0])
-        return usual < 0 and last >= usual  # steps cost, and the ending is no worse
-
-
-def _best_ending(table: dict[int, dict[int, list[tuple[float, int, float, bool]]]]) -> float:
-    """The highest reward for ending, in a transition table like FrozenLake's."""
-    outcomes = (outcome for actions in table.values() for listed in actions.values() for outcome in listed)
-    return max((reward for _, _, reward, terminated in outcomes if terminated), default=0)
+        if terminated and not self.bare.terminated:  # a wrapper ended it, for a reason of its own
+            return None
+        for kind in type(self.unwrapped).__mro__:
+            if task := _TASKS.get((package := package_of(kind), kind.__name__)):
+                return bool(task(self.bare))
+            if "step" in vars(kind) and package != "minigrid":  # a subclass may set another task; MiniGrid's all pay
+                break
+        return None

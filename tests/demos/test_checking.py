@@ -1,5 +1,6 @@
 """Fitting checks demonstrations against the environment and its model."""
 
+import warnings
 from dataclasses import replace
 
 import gymnasium as gym
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import rhirl_gym as rg
-from rhirl_gym.demos.checking import check_dynamics
+from rhirl_gym.demos.checking import DoubtfulDemosWarning, check_dynamics, check_spaces
 from rhirl_gym.demos.scripted import styles
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.models.dynamics import Dynamics
@@ -39,6 +40,19 @@ def test_demonstrations_from_another_world_are_refused(learner):
     ]:
         with pytest.raises(ValueError, match=message):
             learner(env).fit(demos)
+
+
+def test_signs_of_a_faulty_recording_are_named():
+    env = gym.make("CartPole-v1")
+    (good,) = rg.collect(lambda seen: int(seen @ [0, 0, 10, 2] > 0), env, 1)
+    with pytest.raises(ValueError, match="every observation of an episode is the same"):
+        check_spaces([replace(good, observations=good.observations[[-1] * len(good)])], env)
+    with pytest.warns(DoubtfulDemosWarning, match=r"value 2 of the observation .* another order"):
+        check_spaces([replace(good, observations=good.observations * [1, 1, 57.3, 57.3])], env)
+    with pytest.warns(DoubtfulDemosWarning, match="steps, but the environment stops after 50"):
+        check_spaces([good], gym.make("CartPole-v1", max_episode_steps=50))
+    with warnings.catch_warnings(action="error"):
+        check_spaces([good], env)
 
 
 def test_a_state_off_the_map_is_placed():

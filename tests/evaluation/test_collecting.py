@@ -41,3 +41,45 @@ def test_bad_input():
         rg.collect(lambda _: 0, gym.make("Pendulum-v1"))
     with pytest.raises(ValueError, match="noise"):
         rg.collect(lambda _: 0, gym.make("CartPole-v1"), noise=20)
+
+
+def test_a_policy_that_edits_its_input_changes_no_record():
+    def spoil(observation):
+        observation *= 100
+        return np.zeros(np.shape(observation)[:-1], int)
+
+    class Spoiler:
+        def predict(self, observation):
+            return spoil(observation), None
+
+    for env in gym.make("RHIRLMountainCar-v0"), gym.make("MountainCar-v0"):
+        for policy in spoil, Spoiler():
+            assert rg.collect(policy, env, max_steps=5) == rg.collect(Still(), env, max_steps=5)
+
+
+def test_an_environment_that_reuses_a_list():
+    class Counter(gym.Env):
+        observation_space, action_space = gym.spaces.Box(0, 3, (1,)), gym.spaces.Discrete(1)
+
+        def reset(self, **_):
+            self.count = [0]
+            return self.count, {}
+
+        def step(self, action):
+            self.count[0] += 1
+            return self.count, 0, self.count == [3], False, {}
+
+    assert rg.collect(lambda _: 0, Counter(), 1)[0].observations.ravel().tolist() == [0, 1, 2, 3]
+
+
+def test_masks_reach_the_policy_and_bound_the_noise():
+    class Last:
+        def predict(self, observation, action_masks=None):
+            flags = np.ones((*np.shape(observation), 6), bool) if action_masks is None else action_masks
+            return 5 - flags[..., ::-1].argmax(axis=-1), None
+
+    env = gym.make("Taxi-v4")
+    for policy in Last(), lambda _, action_masks: action_masks.argmax():
+        demos = rg.collect(policy, env, 3, noise=0.5, max_steps=40)
+        assert all(env.unwrapped.action_mask(int(s))[a] for (s,), a in zip(demos.states, demos.actions, strict=True))
+        assert len(set(demos.actions)) >= 4

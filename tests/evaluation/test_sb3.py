@@ -11,7 +11,7 @@ from stable_baselines3.common.env_checker import check_env  # noqa: E402
 from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
 from stable_baselines3.common.vec_env import VecNormalize  # noqa: E402
 
-from rhirl_gym.evaluation.reinforcement.parts import vector_env  # noqa: E402
+from rhirl_gym.sb3.lanes import vector_env  # noqa: E402
 
 CAR = "RHIRLMountainCar-v0"
 STATES = np.random.default_rng(0).uniform([-1.2, -0.07], [0.5, 0.07], (200, 2))
@@ -94,13 +94,49 @@ def test_policies_are_kept_for_the_same_world_seed_and_recipe_only(algorithm, ca
     np.testing.assert_equal(others[0].arrays(), first.arrays())
 
 
-def test_a_grid_and_any_other_environment_train():
-    for env in short("RHIRLNavigation-v0"), short("FrozenLake-v1"):
-        assert rg.evaluate(rg.train_sb3("dqn", env, steps=64), env, 2).steps.max() <= 5
+def test_a_world_edited_by_hand_is_trained_afresh():
+    def reused(env):
+        return rg.train_sb3("ppo", env, steps=16, lanes=2, n_steps=8, batch_size=16).reused
+
+    longer = short("CartPole-v1")
+    longer.unwrapped.length = 2.0
+    assert [reused(env) for env in (short("CartPole-v1"), longer, short("CartPole-v1"))] == [False, False, True]
+
+
+def test_a_grid_is_learned_cell_by_cell():
+    env = gym.make("RHIRLNavigation-v0", layout=["..B.."], max_episode_steps=10)
+    dqn = rg.train_sb3("dqn", env, steps=2400, lanes=8, learning_starts=200, batch_size=64, target_update_interval=100)
+    assert rg.evaluate(dqn, env, starts=[[0, 0], [1, 0], [3, 0], [4, 0]]).steps.tolist() == [2, 1, 1, 2]
+
+
+class Echo(gym.Env):
+    """Pays for an action that repeats the cue, and raises for the one that its mask forbids."""
+
+    observation_space = gym.spaces.Dict(cue=gym.spaces.Tuple([gym.spaces.Discrete(2, start=-1)] * 2))
+    action_space = gym.spaces.MultiDiscrete([3, 2], start=[-1, -1])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = tuple(self.np_random.integers(-1, 1, 2))
+        return {"cue": self.cue}, {"action_mask": (np.array([1, 1, 0]), np.array([1, 1]))}
+
+    def step(self, action):
+        assert action in self.action_space and action[0] != 1
+        return {"cue": self.cue}, float(tuple(action) == self.cue), True, False, {}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "recipe"),
+    [("ppo", {"n_steps": 16, "batch_size": 64}), ("dqn", {"learning_starts": 100, "batch_size": 64, "n_steps": 1})],
+)
+def test_any_spaces_are_learned_within_their_mask(algorithm, recipe):
+    policy = rg.train_sb3(algorithm, Echo(), steps=1500, lanes=8, learning_rate=0.01, **recipe)
+    assert rg.evaluate(policy, Echo(), 20).mean_return == 1
+    assert policy.predict({"cue": (0, 0)}, action_masks=np.arange(6) == 0)[0].tolist() == [-1, -1]
 
 
 def test_a_comparison_says_what_sb3_was_given(monkeypatch):
-    from rhirl_gym.evaluation.reinforcement import recipes
+    from rhirl_gym.sb3 import recipes
 
     monkeypatch.setitem(recipes._GENERAL, "dqn", recipes._DQN.but(steps=64))
     (row,) = rg.Comparison(short(), agents=["dqn"], episodes=2).run().rows
@@ -120,10 +156,24 @@ def test_a_users_policy_acts_with_its_statistics(algorithm, tmp_path):
         rg.load_sb3(tmp_path / "policy.zip", env)
 
 
+@pytest.mark.parametrize(("env_id", "doubts"), [(CAR, 0), ("CartPole-v1", 1)])
+def test_a_policy_whose_rewards_alone_were_normalised_needs_no_statistics(env_id, doubts, tmp_path, recwarn):
+    lanes = VecNormalize(make_vec_env(lambda: gym.make(env_id), 2, seed=0), norm_obs=False)
+    model = sb3.PPO("MlpPolicy", lanes, seed=0, n_steps=32).learn(64)
+    model.save(tmp_path / "policy.zip")
+    np.testing.assert_array_equal(
+        *(rg.evaluate(policy, short(env_id), 9).ends for policy in (model, rg.load_sb3(tmp_path / "policy.zip")))
+    )
+    assert sum("norm_obs=False" in str(warning.message) for warning in recwarn) == doubts
+
+
 def test_a_policy_without_statistics_and_wrong_files(tmp_path):
     path = tmp_path / "policy.zip"
-    sb3.DQN("MlpPolicy", gym.make(CAR), buffer_size=100).learn(8).save(path)
-    assert rg.evaluate(rg.load_sb3(path), short(), 2).episodes == 2
+    model = sb3.DQN("MlpPolicy", gym.make(CAR), buffer_size=100, seed=0).learn(8)
+    model.save(path)
+    spread = np.random.default_rng(0).normal(0, 5, (200, 2))
+    expected = model.predict(spread, deterministic=True)[0]
+    assert len(set(expected)) > 1 and (rg.load_sb3(path).predict(spread)[0] == expected).all()
     with pytest.raises(ValueError, match="--sb3"):
         open_agent(path)
     with pytest.raises(ValueError, match="takes observations"):

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 import rhirl_gym as rg
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.evaluation.scoring import wilson_interval
+from rhirl_gym.rollouts.actors import Actor
 
 CAR = "RHIRLMountainCar-v0"
 
@@ -108,6 +109,9 @@ FIRM = {"is_slippery": False}
         ("FrozenLake-v1", FIRM, lambda _: 1, 0),
         ("FrozenLake-v1", FIRM, lambda _: 0, 0),
         ("FrozenLake-v1", FIRM | {"reward_schedule": (10, 0, -1)}, lambda _: 1, 0),
+        ("FrozenLake-v1", FIRM | {"reward_schedule": (1, 0, 0.01)}, lambda _: 0, 0),
+        ("FrozenLake-v1", FIRM | {"reward_schedule": (0, -1, 0)}, {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}.get, 1),
+        ("CartPole-v1", {"sutton_barto_reward": True}, balance, 1),
         ("CliffWalking-v1", {}, lambda cell: {36: 0, 35: 2}.get(cell, 1), 1),
         ("LunarLander-v3", {}, lambda _: 0, 0),
     ],
@@ -119,6 +123,18 @@ def test_success_without_a_flag(env_id, settings, policy, rate):
 def test_a_reshaped_reward_does_not_make_a_fall_a_success():
     env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: -reward)
     assert rg.evaluate(lambda _: 0, env, 3).success_rate == 0
+
+
+def test_success_is_never_guessed():
+    class Strict(gym.Wrapper):
+        def step(self, action):
+            observation, reward, _, truncated, info = self.env.step(action)
+            return observation, reward, observation[0] > -0.2, truncated, info
+
+    for policy, env in (lambda _: [0.0], gym.make("Pendulum-v1")), (rock, Strict(gym.make("MountainCar-v0"))):
+        result = rg.evaluate(policy, env, 2)
+        assert np.isnan([result.success_rate, *result.success_interval]).all() and result.mean_return < 0
+        assert "no measure" in str(result) and "%" not in str(result)
 
 
 def test_step_limits():
@@ -143,6 +159,41 @@ def test_a_policy_with_a_memory_keeps_it_through_each_episode():
 
     result = rg.evaluate(Counting(), gym.make("RHIRLNavigation-v0"), starts=[[0, 0]] * 2, max_steps=5)
     assert result.ends.tolist() == [[3, 2]] * 2
+
+
+class Tally:
+    """Rocks until it has counted more steps than its start says. Its memory has a row for each observation."""
+
+    def __init__(self):
+        self.widest = 0
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=True):
+        rows = np.atleast_2d(observation)
+        assert episode_start.tolist() == [state is None] * len(rows)
+        state = (np.round(-300 * rows[:, :1] - 60) if state is None else state) - 1
+        self.widest = max(self.widest, len(rows))
+        return np.where(state[:, 0] > 0, rock(rows), 2).reshape(np.shape(observation)[:-1]), state
+
+
+@pytest.mark.parametrize("env_id", [CAR, "MountainCar-v0"])
+def test_a_memory_in_rows_runs_in_lockstep_and_each_episode_keeps_its_own(env_id):
+    class OneAtATime(Tally):
+        def predict(self, observation, state=None, episode_start=None):
+            action, state = super().predict(observation, state and state[0], episode_start)
+            return action, [state]
+
+    together, alone = Tally(), OneAtATime()
+    results = [rg.evaluate(agent, gym.make(env_id), 20, max_steps=150) for agent in (together, alone)]
+    np.testing.assert_array_equal(results[0].ends, results[1].ends)
+    assert len(set(results[0].steps)) > 3 and together.widest >= 16 and alone.widest == 1
+
+
+def test_a_preview_does_not_advance_the_memory():
+    start = np.array([-0.21, -0.01])
+    actor = Actor(Tally(), gym.make(CAR), start)
+    actor([start])
+    ahead = actor.preview()
+    assert [ahead([start])[0] for _ in range(3)] == [actor([start])[0] for _ in range(3)] == [0, 2, 2]
 
 
 def test_continuous_actions():

@@ -8,11 +8,11 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.agents.apprenticeship.task import Task
-from rhirl_gym.agents.sb3 import require_sb3
 from rhirl_gym.agents.storage import Arrays
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
+from rhirl_gym.sb3.policy import require_sb3
 
 KEYWORDS: dict[str, dict[str, Any]] = {
     "ppo": {"n_steps": 128, "batch_size": 256, "n_epochs": 5, "learning_rate": 2e-3, "ent_coef": 0.01},

@@ -110,7 +110,7 @@ def _open_source(source: str, env_id: str | None, settings: list[str] | None) ->
 
 
 def _own_policies(zips: list[Path], statistics: list[Path], config: EnvConfig) -> dict[str, Any]:
-    from rhirl_gym.agents.sb3 import load_sb3
+    from rhirl_gym.sb3.policy import load_sb3
 
     if len(statistics) > len(zips):
         raise ValueError(f"expected at most one --vecnormalize for each --sb3, got {len(statistics)} for {len(zips)}")

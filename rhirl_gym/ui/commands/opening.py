@@ -37,7 +37,7 @@ def open_agent(
 ) -> tuple[Any, gym.Env]:
     """A saved agent or an SB3 policy, and its environment. If --env or --set change that, the agent is transferred."""
     from rhirl_gym.agents.catalog import load_agent
-    from rhirl_gym.agents.sb3 import load_sb3
+    from rhirl_gym.sb3.policy import load_sb3
 
     if vecnormalize is not None and sb3 is None:
         raise ValueError("--vecnormalize holds the statistics of an --sb3 policy, but none was given")

@@ -16,16 +16,19 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.agents.sb3 import SB3Policy, require_sb3
-from rhirl_gym.envs.config import EnvConfig, wrappers
-from rhirl_gym.evaluation.reinforcement.recipes import ALGORITHMS, Recipe, recipe_for
+from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.envs.wrapping import changes_nothing, wrappers
 from rhirl_gym.files import replacing
 from rhirl_gym.progress import Progress, silent
 from rhirl_gym.rollouts.playing import Playthrough
-from rhirl_gym.spaces import checked_env
+from rhirl_gym.sb3.policy import SB3Policy, require_sb3
+from rhirl_gym.sb3.recipes import ALGORITHMS, Recipe, recipe_for
+from rhirl_gym.spaces import Spaces
 from rhirl_gym.threads import one_torch_thread
 
 MOST_CHECKPOINTS, LEAST_STEPS_BETWEEN, CHECKPOINT_EPISODES = 20, 10_000, 50
+_CACHE_VERSION = 2
+"""Version 1 could hold a policy for a world edited by hand under the name of the unedited one."""
 
 
 class TrainedPolicy(SB3Policy):
@@ -34,6 +37,36 @@ class TrainedPolicy(SB3Policy):
     env_steps = 0
     cpu_seconds = 0.0
     reused = False
+
+    def __init__(self, model: Any, normalizer: Any, spaces: Spaces) -> None:
+        super().__init__(model, normalizer)
+        self.spaces = spaces
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[np.ndarray, Any]:
+        """In the environment's terms. A forbidden action gives way to the best of those allowed."""
+        states, single = self.spaces.batch(observation)
+        seen = states[:, 0].astype(np.int64) if self.spaces.n_states else states
+        indices, _ = super().predict(seen, deterministic=deterministic)
+        if action_masks is not None:
+            allowed = np.reshape(action_masks, (len(states), self.spaces.n_actions)).astype(bool)
+            best = np.where(allowed, self._preferences(seen), -np.inf).argmax(axis=1)
+            indices = np.where(allowed[np.arange(len(states)), indices], indices, best)
+        actions = self.spaces.decode_actions(indices)
+        return actions[0] if single else actions, None
+
+    def _preferences(self, seen: np.ndarray) -> np.ndarray:
+        """DQN's Q-values, or PPO's logits: [N, A]."""
+        policy = self.model.policy
+        given, _ = policy.obs_to_tensor(self.normalizer.normalize_obs(seen) if self.normalizer else seen)
+        values = policy.q_net(given) if hasattr(policy, "q_net") else policy.get_distribution(given).distribution.logits
+        return values.detach().numpy()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """A copy of everything that decides an action."""
@@ -61,13 +94,12 @@ def train_sb3(
     """
     require_sb3()
     checks.one_of("algorithm", algorithm, ALGORITHMS)
-    if not isinstance(checked_env(env).action_space, gym.spaces.Discrete):
-        raise ValueError(f"expected discrete actions, got {env.action_space}")
+    spaces = Spaces.of(env)
     recipe = recipe_for(algorithm, getattr(env.unwrapped.spec, "id", None)).but(**changes)
     recipe, seed = recipe.but(steps=checks.whole("steps", recipe.steps, 1)), checks.whole("seed", seed, 0, 2**31)
     path = _cache_path(algorithm, env, seed, recipe) if cache else None
     with one_torch_thread():
-        trained = _untrained(algorithm, env, seed, recipe)
+        trained = _untrained(algorithm, env, spaces, seed, recipe)
         if path is None or not _reuse(trained, path):
             _learn(trained, env, seed, recipe.steps, progress)
             if path is not None:
@@ -80,16 +112,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("RHIRL_CACHE") or user_cache / "rhirl_gym")
 
 
-def _untrained(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> TrainedPolicy:
+def _untrained(algorithm: str, env: gym.Env, spaces: Spaces, seed: int, recipe: Recipe) -> TrainedPolicy:
     import stable_baselines3 as sb3
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.utils import LinearSchedule
     from stable_baselines3.common.vec_env import VecNormalize
 
-    from rhirl_gym.evaluation.reinforcement.parts import CellTable, vector_env
+    from rhirl_gym.sb3.lanes import CellTable, vector_env
 
     lanes, normalizer = vector_env(env, recipe.lanes, seed), None
-    if isinstance(env.observation_space, gym.spaces.Box):  # DQN fails on discrete observations under VecNormalize
+    if not spaces.n_states:  # DQN fails on discrete observations under VecNormalize
         gamma = recipe.keywords.get("gamma", 0.99)
         lanes = normalizer = VecNormalize(
             lanes, norm_obs=not recipe.table, norm_reward=recipe.scale_reward, gamma=gamma
@@ -100,7 +132,7 @@ def _untrained(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> Train
         keywords["learning_rate"] = LinearSchedule(rate, 0.0, 1.0)
     model = getattr(sb3, algorithm.upper())("MlpPolicy", lanes, **keywords)
     model.set_logger(Logger(None, []))
-    return TrainedPolicy(model, normalizer)
+    return TrainedPolicy(model, normalizer, spaces)
 
 
 def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress: Progress) -> None:
@@ -129,14 +161,13 @@ def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress
 
 def _cache_path(algorithm: str, env: gym.Env, seed: int, recipe: Recipe) -> Path | None:
     """None unless a name and settings tell all about `env`: a wrapper may pay anything, and users edit their code."""
-    config = EnvConfig.of(env)
-    layers = (type(layer).__module__ for layer in wrappers(env))
-    if config is None or any(module != "gymnasium.wrappers.common" for module in layers):
+    if not all(map(changes_nothing, wrappers(env))) or (config := EnvConfig.of(env)) is None:
         return None
     if not type(env.unwrapped).__module__.startswith(("rhirl_gym.", "gymnasium.")):
         return None
+    versions = version("stable_baselines3"), gym.__version__
     with suppress(TypeError):  # a keyword such as a schedule has no name to be kept under
-        key = json.dumps([asdict(config), seed, asdict(recipe), version("stable_baselines3")], sort_keys=True)
+        key = json.dumps([_CACHE_VERSION, asdict(config), seed, asdict(recipe), *versions], sort_keys=True)
         return cache_folder() / f"{algorithm}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
     return None
 

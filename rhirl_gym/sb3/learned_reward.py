@@ -6,9 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.agents.models.base import Experience
 from rhirl_gym.rollouts.collecting import collect
-from rhirl_gym.spaces import Spaces
+from rhirl_gym.spaces import Spaces, flattened
 
 GAUGE_EPISODES = 30
 MARGIN = 0.5
@@ -35,6 +34,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if (spaces := Spaces.of(env)) != agent.spaces:
             raise ValueError(f"the agent learned in an environment with {agent.spaces}, but this one has {spaces}")
         gym.Wrapper.__init__(self, env)
+        self._spaces = spaces
         self._reward, self._raw = agent.transition_reward, raw
         self._forever = 1 / (1 - checks.number("gamma", gamma, 0, 0.9999))
         self._state: np.ndarray | None = None
@@ -43,18 +43,18 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def reset(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(**kwargs)
-        self._state = np.array(observation, float).reshape(1, -1)
+        self._state = flattened([observation])
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, true_reward, terminated, truncated, info = self.env.step(action)
-        before, self._state = self._state, np.array(observation, float).reshape(1, -1)
-        (reward,) = self.pay(before, np.reshape(action, 1), self._state, np.array([terminated]))
+        before, self._state = self._state, flattened([observation])
+        (reward,) = self.pay(before, np.array([action]), self._state, np.array([terminated]))
         return observation, float(reward), terminated, truncated, info | {"true_reward": true_reward}
 
     def pay(self, states: Any, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray) -> np.ndarray:
-        """The rewards [N] that `step` pays for a batch of transitions."""
-        learned = self._reward(states, actions, next_states, terminated)
+        """The rewards [N] that `step` pays for a batch of transitions, in the environment's own terms."""
+        learned = self._reward(states, self._spaces.encode_actions(actions), next_states, terminated)
         if self._raw:
             return learned
         charge = self._charge(self._best - learned)
@@ -68,8 +68,9 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _gauge(self, agent: Any) -> None:
         own = collect(agent, self.env, GAUGE_EPISODES)
-        steps = Experience.of(own)
-        rewards, terminated = self._reward(*steps), steps.terminated
+        next_states = np.concatenate([episode.observations[1:] for episode in own])
+        terminated = np.concatenate([np.append(np.zeros(len(e) - 1, bool), e.terminated) for e in own])
+        rewards = self._reward(own.states, self._spaces.encode_actions(own.actions), next_states, terminated)
         along_the_way = rewards if terminated.all() else rewards[~terminated]
         self._best = along_the_way.max()
         shortfalls = self._best - along_the_way

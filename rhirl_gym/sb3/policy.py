@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import pickle
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -49,11 +50,11 @@ def load_sb3(
         model = algorithm.load(path, device="cpu", buffer_size=1)
     except Exception as error:
         raise ValueError(f"{path}: expected a policy saved by PPO, A2C or DQN; loading it gave {error!r}") from error
-    if vecnormalize is None and _was_normalized(model):
-        raise ValueError(
-            f"{path} was trained under VecNormalize and acts wrongly without its statistics; "
-            "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
-        )
+    if vecnormalize is None and (normalized := _was_normalized(model)) is not False:
+        remedy = "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
+        if normalized:
+            raise ValueError(f"{path} was trained under VecNormalize and acts wrongly without its statistics; {remedy}")
+        warnings.warn(f"{path} was trained under VecNormalize. Unless that had norm_obs=False, {remedy}", stacklevel=2)
     normalizer = None if vecnormalize is None else _load_normalizer(Path(vecnormalize), model.observation_space)
     if env is not None and (learned := _described(model)) != (found := _described(env)):
         raise ValueError(f"{path} takes {learned}, but the environment has {found}")
@@ -76,16 +77,22 @@ def _saved_attributes(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: expected the .zip that an SB3 model's save() writes") from None
 
 
-def _was_normalized(model: Any) -> bool:
-    """Whether the last observation that the model saw in training is not one that the environment gave."""
-    seen, given = model._last_obs, model._last_original_obs
-    if not isinstance(seen, np.ndarray) or given is None:
+def _was_normalized(model: Any) -> bool | None:
+    """Whether the last observations that the model saw in training were normalised; None if the file cannot tell.
+
+    Normalising gives float32, and mostly leaves the space's bounds.
+    """
+    seen, given, space = model._last_obs, model._last_original_obs, model.observation_space
+    if seen is None or given is None:
         return False
-    if not hasattr(model, "replay_buffer"):
-        return not np.array_equal(seen, given)
-    # Without VecNormalize, DQN keeps the step before in `given`, so only an impossible observation is proof.
-    space = model.observation_space
-    return seen.dtype != given.dtype or (all(row in space for row in given) and not all(row in space for row in seen))
+    parts = [(seen[key], given[key], space[key]) for key in seen] if isinstance(seen, dict) else [(seen, given, space)]
+    parts = [(seen, given, space) for seen, given, space in parts if seen.dtype == np.float32]
+    for seen, given, space in parts:
+        if seen.dtype != given.dtype or (all(row in space for row in given) and not all(row in space for row in seen)):
+            return True
+    # PPO and A2C keep `given` only under VecNormalize; DQN always does.
+    differ = any(not np.array_equal(seen, given) for seen, given, _ in parts)
+    return None if differ and not hasattr(model, "replay_buffer") else False
 
 
 def _load_normalizer(path: Path, space: gym.Space) -> Any:

@@ -13,8 +13,9 @@ from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
-from rhirl_gym.evaluation.learned_reward import LearnedReward
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
+from rhirl_gym.sb3.learned_reward import LearnedReward
+from rhirl_gym.spaces import Spaces, bounds
 
 
 def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
@@ -23,7 +24,40 @@ def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
     limit = step_limit(env) or OWN_STEP_LIMIT
     if domain := plain_domain(inner):
         return DomainLanes(env, domain, lanes, limit, seed, pay)
-    return DummyVecEnv([lambda: gym.wrappers.TimeLimit(private_copy(env), limit)] * lanes)
+    return DummyVecEnv([lambda: Encoded(gym.wrappers.TimeLimit(private_copy(env), limit))] * lanes)
+
+
+class Encoded(gym.Wrapper):
+    """An environment in the learners' terms, states and action indices, which both PPO and DQN take.
+
+    Neither knows of action masks, so a forbidden action is replaced by an allowed one, at random.
+    """
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self._spaces = spaces = Spaces.of(env)
+        self.action_space = gym.spaces.Discrete(spaces.n_actions)
+        if spaces.n_states:
+            self.observation_space = gym.spaces.Discrete(spaces.n_states)
+        elif spaces.parts or not isinstance(env.observation_space, gym.spaces.Box):
+            self.observation_space = gym.spaces.Box(*bounds(env.observation_space), dtype=np.float64)
+        self._rng = np.random.default_rng(0)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._rng = self._rng if seed is None else np.random.default_rng([seed, 1])
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._seen(observation, info), info
+
+    def step(self, action: Any) -> Any:
+        if self._mask is not None and not self._mask[action]:
+            action = self._rng.choice(np.flatnonzero(self._mask))
+        observation, *outcome, info = self.env.step(self._spaces.decode_actions(action)[()])
+        return self._seen(observation, info), *outcome, info
+
+    def _seen(self, observation: Any, info: dict[str, Any]) -> Any:
+        self._mask = self._spaces.action_mask(info)
+        (state,) = self._spaces.encode([observation])
+        return int(state[0]) if self._spaces.n_states else state
 
 
 class DomainLanes(VecEnv):

@@ -1,1 +1,0 @@
-"""The reinforcement-learning baselines: PPO and DQN from Stable-Baselines3, which is optional."""
