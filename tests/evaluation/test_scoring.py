@@ -170,8 +170,8 @@ class Tally:
     def predict(self, observation, state=None, episode_start=None, deterministic=True):
         rows = np.atleast_2d(observation)
         assert episode_start.tolist() == [state is None] * len(rows)
+        self.widest = max(self.widest, 0 if state is None else len(rows))
         state = (np.round(-300 * rows[:, :1] - 60) if state is None else state) - 1
-        self.widest = max(self.widest, len(rows))
         return np.where(state[:, 0] > 0, rock(rows), 2).reshape(np.shape(observation)[:-1]), state
 
 
