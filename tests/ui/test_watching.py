@@ -11,8 +11,9 @@ from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.cli import app
 from rhirl_gym.ui.interactive.flight import LiveFlight
 from rhirl_gym.ui.interactive.gif import write_gif
+from rhirl_gym.ui.interactive.plan import STEPS_AHEAD
 from rhirl_gym.ui.interactive.player import REST
-from rhirl_gym.ui.interactive.stage import STEPS_AHEAD, staged
+from rhirl_gym.ui.interactive.stage import staged
 from rhirl_gym.ui.window import loop
 
 
@@ -75,23 +76,30 @@ def test_another_environment_is_played_and_replayed(gif):
         assert (frames[0][50:] != frames[-1][50:]).any()
 
 
-def test_the_plan_is_the_path_that_is_then_flown():
+def test_the_plan_is_the_path_that_is_then_flown_and_leaves_the_memory_alone():
     class Rocker:
+        """Coasts for its first five steps, which it counts in its memory."""
+
         calls = 0
 
-        def predict(self, observations, deterministic):
+        def predict(self, observations, state=None, episode_start=None):
             self.calls += 1
-            return 2 * (observations[:, 1] > 0), None
+            assert episode_start.all() == (state is None)
+            steps = np.zeros(len(observations)) if state is None else state
+            return np.where(steps < 5, 1, 2 * (observations[:, 1] > 0)), steps + 1
 
     with staged("RHIRLMountainCar-v0") as stage:
-        flight, rocker, plans = LiveFlight(stage.env, 0), Rocker(), []
-        pilot = Actor(rocker, stage.env, flight.observation)
-        while not flight.over:
-            plans.append(list(stage._plan_from(flight.states[-1], pilot)))
-            flight.fly(pilot)
-    for step, plan in enumerate(plans):
-        assert np.array_equal(plan, flight.states[step : step + STEPS_AHEAD + 1])
-    assert rocker.calls <= 2 * len(plans) + 1
+        pilot = Actor(rocker := Rocker(), stage.env, stage.env.reset()[0])
+        for seed in range(2):
+            flight, plans, rocker.calls = LiveFlight(stage.env, seed), [], 0
+            while not flight.over:
+                stage.picture(flight, 1, pilot)
+                plans.append(list(stage._plan.states))
+                flight.fly(pilot)
+            for step, plan in enumerate(plans):
+                assert np.array_equal(plan, flight.states[step : step + STEPS_AHEAD + 1])
+            assert flight.actions[:5] == [1] * 5 and 1 not in flight.actions[5:]
+            assert rocker.calls == 2 * len(plans)
 
 
 def test_the_window_skips_on_enter_and_closes_after_the_last_episode(agent, monkeypatch):

@@ -46,7 +46,7 @@ class LiveFlight(Flight):
         """What an agent would do now. One with a memory must be asked at every step."""
         if not self.actions:
             pilot.restart()
-        return pilot([self.observation])[0]
+        return pilot([self.observation], [self.info])[0]
 
     def fly(self, pilot: Actor) -> None:
         """Let an agent take one step."""

@@ -4,8 +4,9 @@ from typing import Any
 
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.rollouts.actors import Actor
+from rhirl_gym.ui.insight import reward_map
 from rhirl_gym.ui.interactive.flight import LiveFlight
-from rhirl_gym.ui.interactive.stage import Stage, stage_of
+from rhirl_gym.ui.interactive.stage import Stage, route_of, stage_of
 
 GRACE = 20
 """Once the leader has finished, a rival gets half as many steps again, and this many more."""
@@ -16,6 +17,7 @@ class Rival:
 
     def __init__(self, agent: Any, name: str, stage: Stage, leader: LiveFlight) -> None:
         self.name, self.stage = name, stage_of(private_copy(stage.env))
+        self.stage.show(reward_map(agent, self.stage.env), route_of(agent))
         self.follow(leader)
         self._pilot = Actor(agent, self.stage.env, self.flight.observation)
 

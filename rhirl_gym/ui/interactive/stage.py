@@ -14,10 +14,12 @@ from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.scene import GREEN, NIGHT, ORANGE, PURPLE, WHITE
 from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.rollouts.actors import Actor
-from rhirl_gym.ui.insight import RewardMap, domain_of, path_ahead
+from rhirl_gym.ui.insight import RewardMap, domain_of
 from rhirl_gym.ui.interactive.flight import Flight, Replay
+from rhirl_gym.ui.interactive.plan import Plan
 
-STEPS_AHEAD = 30
+STEPS_BEHIND = 300
+"""Of a trail."""
 ROUTE_MARKS = 6
 """Numbered places along a route, which show its order."""
 
@@ -46,9 +48,7 @@ class DomainStage(Stage):
         super().__init__(env)
         self.domain, self.scene = domain, domain.scene()
         self._world = Canvas.of(self.scene)
-        self._planner: Actor | None = None
-        self._plan: list[np.ndarray] = []
-        self._plan_ends = False
+        self._plan: Plan | None = None
         domain.move(domain.low[None], [0])  # load the kernel now, not at the first key
 
     def show(self, reward_map: RewardMap | None, route: np.ndarray | None) -> None:
@@ -84,7 +84,9 @@ class DomainStage(Stage):
             canvas.surface.blit(ghost, (0, 0))
             canvas.line(_trail(*beside)[:, :2], PURPLE, bold=True)
         if pilot is not None and pilot.batched and not flight.over:
-            canvas.discs(np.array(self._plan_from(flight.states[-1], pilot))[1:, :2], 2, WHITE, rim=NIGHT)
+            if self._plan is None or not self._plan.keeps_up_with(flight, pilot):
+                self._plan = Plan(flight, pilot, self.domain)
+            canvas.discs(np.array(self._plan.states)[1:, :2], 2, WHITE, rim=NIGHT)
         self._paint_flight(canvas, flight, share, ORANGE)
         return canvas.surface
 
@@ -92,20 +94,6 @@ class DomainStage(Stage):
         trail, resting = _trail(flight, share), not flight.actions or (flight.over and share == 1)
         canvas.line(trail[:, :2], colour, bold=True)
         self.scene.paint_actor(canvas, trail[-1], None if resting else flight.actions[-1])
-
-    def _plan_from(self, state: np.ndarray, pilot: Actor) -> list[np.ndarray]:
-        """The pilot's path from `state`. While the flight follows it, each step costs just one more decision."""
-        known = self._plan[:2] if pilot is self._planner else []
-        if known and np.array_equal(known[0], state):
-            return self._plan
-        if known and np.array_equal(known[-1], state):
-            del self._plan[0]
-            if not self._plan_ends:
-                self._plan[-1:], self._plan_ends = path_ahead(pilot, self.domain, self._plan[-1], 1)
-        else:
-            self._plan, self._plan_ends = path_ahead(pilot, self.domain, state, STEPS_AHEAD)
-        self._planner = pilot
-        return self._plan
 
 
 class RenderedStage(Stage):
@@ -134,8 +122,8 @@ class RenderedStage(Stage):
 
 
 def _trail(flight: Flight, share: float) -> np.ndarray:
-    """The states [T, D] so far; the last lies `share` of the way through its step."""
-    past = flight.states[:-1] or flight.states
+    """The latest states [T, D]; the last lies `share` of the way through its step."""
+    past = flight.states[-STEPS_BEHIND:-1] or flight.states
     return np.array([*past, past[-1] + share * (flight.states[-1] - past[-1])])
 
 

@@ -11,6 +11,8 @@ from rhirl_gym.ui.interactive.view import click, frame
 FRAME_RATE = 60
 LONGEST_TICK = 0.1
 """Seconds. After a stall the flight goes on from where it was, rather than catching up unseen."""
+SCREEN_SHARE = 0.9
+"""Of the screen's height, which leaves room for the system's bars."""
 
 
 class NoDisplayError(OSError):
@@ -35,6 +37,7 @@ def run(player: Player, title: str, spare_lines: int = 0) -> None:
     clock, shown = pygame.time.Clock(), None
     with closing(Window(title)) as window:
         try:
+            window.show(_within_screen(frame(player, spare_lines=spare_lines)))  # the first picture sets the size
             while not player.done:
                 if (moment := player.moment()) != shown:  # a still picture leaves the processor to a fit
                     window.show(picture := frame(player, spare_lines=spare_lines))
@@ -46,6 +49,12 @@ def run(player: Player, title: str, spare_lines: int = 0) -> None:
                     player.tick(min(seconds, LONGEST_TICK))
         except KeyboardInterrupt:
             player.done = True
+
+
+def _within_screen(picture: pygame.Surface) -> pygame.Surface:
+    width, height = pygame.display.get_desktop_sizes()[0]
+    scale = min(width / picture.get_width(), SCREEN_SHARE * height / picture.get_height())
+    return picture if scale >= 1 else pygame.transform.smoothscale_by(picture, scale)
 
 
 def _handle(event: pygame.Event, player: Player, picture: pygame.Surface) -> None:
