@@ -122,11 +122,15 @@ def _carry_over(source: Any, target: Any, memo: Memo) -> list[str]:
     memo[id(source)], lost = target, []
     theirs, ours = (whole if isinstance(whole, dict) else vars(whole) for whole in (source, target))
     for name, part in theirs.items():
-        if copy := _copied(part, memo):
+        native = hasattr(part, "thisown")  # wrapped by SWIG, as all of Box2D is
+        if not native and (copy := _copied(part, memo)):
             ours[name] = copy[0]
         elif type(ours.get(name)) is not type(part):
             lost.append(name)
-        elif isinstance(part, dict) or (hasattr(part, "__dict__") and not hasattr(part, "thisown")):  # not SWIG's
+        elif type(part).__name__ == "b2World":
+            world: Any = ours[name]
+            world.gravity = tuple(part.gravity)
+        elif not native and (isinstance(part, dict) or hasattr(part, "__dict__")):
             lost += [f"{name}.{inner}" for inner in _carry_over(part, ours[name], memo)]
     return lost
 

@@ -11,11 +11,12 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.envs.copies import private_copy
-from rhirl_gym.envs.probing import alike, walk
+from rhirl_gym.envs.probing import STEPS, alike, walk
 from rhirl_gym.envs.wrapping import keeps_dynamics, wrappers
 
 _DEPTH = 3
 """How many levels of objects are compared, the environment included."""
+_ENGINE_STEPS = 20
 _NO_SETTING = re.compile(r"^__|render|screen|window|isopen|np_random|^spec$|^metadata$|^_ezpickle")
 
 Facts = dict[tuple[str, ...], Any]
@@ -34,13 +35,15 @@ def edited_attributes(env: gym.Env, rebuilt: gym.Env) -> set[str]:
 
 
 def behaves_as(env: gym.Env, rebuilt: gym.Env) -> bool:
-    """Whether the wrappers of `env` leave it acting as `rebuilt` does, whatever they pay."""
-    if all(map(keeps_dynamics, wrappers(env))):
+    """Whether `env` acts as `rebuilt` does, whatever it pays. A wrapper or an engine's insides can only be tried."""
+    known = all(map(keeps_dynamics, wrappers(env)))
+    if known and not isinstance(env.unwrapped, gym.utils.EzPickle):
         return True
     if (env.observation_space, env.action_space) != (rebuilt.observation_space, rebuilt.action_space):
         return False
     with closing(private_copy(env)) as private:
-        return alike(walk(private), walk(rebuilt), rewards=False)
+        steps = _ENGINE_STEPS if known else STEPS
+        return alike(walk(private, steps), walk(rebuilt, steps), rewards=False)
 
 
 def _facts_in_play(env: gym.Env) -> Facts:

@@ -34,7 +34,6 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if (spaces := Spaces.of(env)) != agent.spaces:
             raise ValueError(f"the agent learned in an environment with {agent.spaces}, but this one has {spaces}")
         gym.Wrapper.__init__(self, env)
-        self._spaces = spaces
         self._reward, self._raw = agent.transition_reward, raw
         self._forever = 1 / (1 - checks.number("gamma", gamma, 0, 0.9999))
         self._state: np.ndarray | None = None
@@ -54,7 +53,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def pay(self, states: Any, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray) -> np.ndarray:
         """The rewards [N] that `step` pays for a batch of transitions, in the environment's own terms."""
-        learned = self._reward(states, self._spaces.encode_actions(actions), next_states, terminated)
+        learned = self._reward(states, actions, next_states, terminated)
         if self._raw:
             return learned
         charge = self._charge(self._best - learned)
@@ -70,7 +69,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         own = collect(agent, self.env, GAUGE_EPISODES)
         next_states = np.concatenate([episode.observations[1:] for episode in own])
         terminated = np.concatenate([np.append(np.zeros(len(e) - 1, bool), e.terminated) for e in own])
-        rewards = self._reward(own.states, self._spaces.encode_actions(own.actions), next_states, terminated)
+        rewards = self._reward(own.states, own.actions, next_states, terminated)
         along_the_way = rewards if terminated.all() else rewards[~terminated]
         self._best = along_the_way.max()
         shortfalls = self._best - along_the_way

@@ -11,6 +11,12 @@ def test_the_last_observation_is_optional_and_no_action_is_dropped():
     assert demos[1:] == Demos([demos[1]])
 
 
+def test_observations_and_actions_are_taken_as_they_come():
+    episode = Episode([{"b": (1, [2]), "a": [[3], [4]]}] * 2, [[-1, 0]], failed=True)
+    assert episode.observations.tolist() == [[3, 4, 1, 2]] * 2 and episode.actions.tolist() == [[-1, 0]]
+    assert episode != Episode(episode.observations, episode.actions)
+
+
 def test_a_discrete_observation_is_a_state_of_one_value():
     assert Episode([3, 4], [0]).observations.shape == (2, 1)
 
@@ -23,6 +29,7 @@ def test_a_discrete_observation_is_a_state_of_one_value():
         (([[0], [1]], [2**40]), "step 0: expected an action"),
         (([[0, 0], [1, 1], [2]], [0, 0]), "step 2: observations must be numbers"),
         (([[0], ["n/a"]], [0]), "step 1: observations must be numbers"),
+        (([{"a": 0}, {"b": 0}], [0]), "step 1: observations must be numbers"),
         (([[0]] * 4, [0]), "1 or 2 observations, got 4"),
         (([[0]], []), "at least one step"),
         (([[0]], [0], "yes"), "terminated must be True or False"),

@@ -167,6 +167,13 @@ def test_edits_that_the_constructor_takes_become_settings():
     assert EnvConfig.of(edited("LunarLander-v3", gravity=-3.0)).settings["gravity"] == -3
 
 
+def test_gravity_set_inside_the_engine_counts():
+    walker, rest = edited("BipedalWalker-v3"), lambda _: np.zeros(4)
+    walker.unwrapped.world.gravity = (0, -3)
+    assert EnvConfig.of(walker) is None
+    np.testing.assert_allclose(rg.evaluate(rest, walker, 1).ends[0], next(by_hand(rest, walker, 1, 0))[3:])
+
+
 def test_an_agent_on_a_random_map_acts_the_same_when_loaded(tmp_path):
     lake = gym.make(LAKE, map_name=None)
     agent = rg.RHIRL(lake, seed=0, rehearse=False).fit(rg.collect(lambda cell: 1 + cell % 2, lake, 3))

@@ -4,6 +4,7 @@ import pytest
 
 import rhirl_gym as rg
 from rhirl_gym.demos.scripted import scripted_demos
+from rhirl_gym.spaces import Spaces
 from rhirl_gym.ui.commands.opening import open_agent
 
 sb3 = pytest.importorskip("stable_baselines3")
@@ -58,6 +59,18 @@ def test_where_the_agent_carries_on_every_step_earns():
     ended = np.arange(50) < 5
     paid = rg.LearnedReward(env, hovering).pay(states, np.zeros(50, int), states, ended)
     assert (paid[~ended] > 0).all() and (paid[ended] == 0).all()
+
+
+def test_the_wrapper_prices_observations_and_actions_with_parts():
+    class Pricing:
+        spaces = Spaces.of(Echo())
+
+        def transition_reward(self, states, actions, next_states, terminated):
+            return (self.spaces.batch(states)[0] == actions).sum(axis=1)
+
+    paying = rg.LearnedReward(Echo(), Pricing(), raw=True)
+    cue = np.array(paying.reset(seed=0)[0]["cue"])
+    assert [paying.step(action)[1] for action in (cue, -1 - cue)] == [2, 0]
 
 
 def test_the_wrapper_needs_a_reward_for_this_environment(agent):
