@@ -258,12 +258,15 @@ def flattened(observations: Any) -> np.ndarray:
     return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
-def stacked(observations: Sequence[Any] | np.ndarray) -> Any:
-    """N observations as a new batch: an array [N, ...], or for dicts a dict of such, as SB3 has it."""
+def stacked(observations: Sequence[Any] | np.ndarray, *, inner: bool = False) -> Any:
+    """N observations as a new batch: an array [N, ...], or a dict or tuple of such, as vector environments have it.
+
+    Observations that are a plain tuple of numbers, as Blackjack's are, become rows [N, D].
+    """
     if isinstance(first := observations[0], Mapping):
-        return {key: stacked([observation[key] for observation in observations]) for key in first}
-    if isinstance(first, tuple) and not all(map(np.isscalar, first)):
-        return tuple(map(stacked, zip(*observations, strict=True)))
+        return {key: stacked([observation[key] for observation in observations], inner=True) for key in first}
+    if isinstance(first, tuple) and (inner or not all(map(np.isscalar, first))):
+        return tuple(stacked(part, inner=True) for part in zip(*observations, strict=True))
     return np.array(observations)
 
 

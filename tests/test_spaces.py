@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import rhirl_gym as rg
@@ -50,6 +50,7 @@ class Noise(gym.Env):
 
 
 @given(observables, choices)
+@example(Dict(a=Tuple([Discrete(9), Discrete(9)])), Discrete(2))
 def test_every_way_in_gives_the_same_states(seen, done):
     spaces = Spaces.between(seen, done)
     seen.seed(0)

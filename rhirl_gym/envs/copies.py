@@ -120,16 +120,16 @@ def _rebuilt(base: gym.Env, memo: Memo) -> gym.Env:
 def _carry_over(source: Any, target: Any, memo: Memo) -> list[str]:
     """Copy attributes one by one. Return the names of those that will not be copied, and that `target` lacks."""
     memo[id(source)], lost = target, []
-    theirs, ours = (whole if isinstance(whole, dict) else vars(whole) for whole in (source, target))
+    theirs: Any = source if isinstance(source, dict) else vars(source)
+    ours: Any = target if isinstance(target, dict) else vars(target)
     for name, part in theirs.items():
         native = hasattr(part, "thisown")  # wrapped by SWIG, as all of Box2D is
         if not native and (copy := _copied(part, memo)):
             ours[name] = copy[0]
-        elif type(ours.get(name)) is not type(part):
+        elif name not in ours or type(ours[name]) is not type(part):
             lost.append(name)
         elif type(part).__name__ == "b2World":
-            world: Any = ours[name]
-            world.gravity = tuple(part.gravity)
+            ours[name].gravity = tuple(part.gravity)
         elif not native and (isinstance(part, dict) or hasattr(part, "__dict__")):
             lost += [f"{name}.{inner}" for inner in _carry_over(part, ours[name], memo)]
     return lost

@@ -56,12 +56,13 @@ class Evaluation:
     def mean_obstacles(self) -> float:
         return float(self.obstacles.mean())
 
-    def summary(self) -> dict[str, float]:
-        """The figures, as JSON values."""
+    def summary(self) -> dict[str, Any]:
+        """The figures, as JSON values. Those of success are None where it has no measure."""
         low, high = self.success_interval
         rest = "median_steps", "mean_return", "mean_obstacles", "decision_seconds"
         success = {"success_rate": self.success_rate, "success_low": low, "success_high": high}
-        return {"episodes": self.episodes} | success | {name: getattr(self, name) for name in rest}
+        measured = dict.fromkeys(success) if math.isnan(self.success_rate) else success
+        return {"episodes": self.episodes} | measured | {name: getattr(self, name) for name in rest}
 
     def __repr__(self) -> str:
         low, high = self.success_interval

@@ -134,7 +134,7 @@ def test_success_is_never_guessed():
     for policy, env in (lambda _: [0.0], gym.make("Pendulum-v1")), (rock, Strict(gym.make("MountainCar-v0"))):
         result = rg.evaluate(policy, env, 2)
         assert np.isnan([result.success_rate, *result.success_interval]).all() and result.mean_return < 0
-        assert "no measure" in str(result) and "%" not in str(result)
+        assert "no measure" in str(result) and "%" not in str(result) and result.summary()["success_rate"] is None
 
 
 def test_step_limits():
