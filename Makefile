@@ -1,15 +1,27 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
 VENV ?= .venv
+OLDEST ?= .venv-oldest
+# More arguments for pip when it installs the tests' packages, such as torch==2.13.0.
+PINS ?=
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-oldest lint benchmark venv
 
 run: $(VENV)/installed-core
 	$(BIN)/rhirl compare RHIRLLunarLander-v0
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+
+# The tests again, with each package that users get at the lowest version that setup.cfg allows.
+test-oldest:
+	$(MAKE) venv VENV=$(OLDEST)
+	sed -n '/^dev =/q; s/^ *\([-A-Za-z0-9_]*\)\(\[.*\]\)*>=/\1==/p' setup.cfg > $(OLDEST)/lowest.txt
+	$(MAKE) $(OLDEST)/installed-dev VENV=$(OLDEST) PINS="--constraint $(OLDEST)/lowest.txt"
+	OMP_NUM_THREADS=1 $(OLDEST)/bin/pytest
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -19,13 +31,15 @@ lint: $(VENV)/installed-dev
 benchmark: $(VENV)/installed-core
 	$(BIN)/python -m benchmarks.speed
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# An environment left by an older Python, or without pip, is made again.
+venv:
+	@$(BIN)/python -c 'import pip; $(NEW_ENOUGH)' 2>/dev/null || { \
+	    $(PYTHON) -c '$(NEW_ENOUGH)' && $(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV); }
 
-$(VENV)/installed-core: setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet -e .
+$(VENV)/installed-core: setup.cfg | venv
+	$(INSTALL) -e .
 	touch $@
 
-$(VENV)/installed-dev: setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev]"
+$(VENV)/installed-dev: setup.cfg | venv
+	$(INSTALL) $(PINS) -e ".[dev]"
 	touch $@ $(VENV)/installed-core

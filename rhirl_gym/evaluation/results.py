@@ -1,75 +1,69 @@
-"""The rows of a comparison: pooled over seeds, as a text table, and as a file."""
+"""The rows of a comparison: pooled over seeds, and as a text table."""
 
-import csv
-import json
-import os
+import math
 import textwrap
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Any
 
-from rhirl_gym import checks
-from rhirl_gym.files import replacing
+from rhirl_gym.evaluation.scoring import wilson_interval
 
 Row = dict[str, Any]
 """A JSON value for each of `COLUMNS`; None where it is unknown or does not apply."""
 
 _FIGURES = (
-    *("success_rate", "success_low", "success_high", "median_steps", "mean_return", "mean_obstacles"),
-    *("decision_seconds", "demo_steps", "env_steps", "model_steps", "cpu_seconds"),
+    *("success_rate", "success_low", "success_high", "median_steps", "mean_return", "return_low", "return_high"),
+    *("mean_obstacles", "decision_seconds", "demo_steps", "env_steps", "model_steps", "cpu_seconds"),
 )
-COLUMNS = ("agent", "horizon", "demos", "seed", "episodes", *_FIGURES, "true_reward", "warning", "error")
+COLUMNS = ("agent", "horizon", "demos", "budget", "seed", "episodes", *_FIGURES, "true_reward", "warning", "error")
 WIDTH = 80
-_OPENINGS = {"json": b'[{"agent":', "csv": b"agent,horizon,demos,"}
-"""How a file of rows begins, white space aside."""
-
-
-def results_format(path: str | os.PathLike[str]) -> str:
-    """The format that the name asks for. Earlier results may be replaced, but no other file, such as a CSV log."""
-    kind = checks.one_of(f"the ending of {path}", Path(path).suffix[1:].lower(), _OPENINGS)
-    if Path(path).exists():
-        with open(path, "rb") as file:
-            opening = b"".join(file.read(100).split())
-        if opening and not opening.startswith(_OPENINGS[kind]):
-            raise ValueError(f"{path} holds something other than a comparison's rows; choose another name")
-    return kind
-
-
-def save_rows(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
-    kind = results_format(path)
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        if kind == "json":
-            json.dump(rows, file, indent=2)
-        else:
-            csv.writer(file).writerows([COLUMNS, *([_inert(row[name]) for name in COLUMNS] for row in rows)])
 
 
 def pooled(rows: Sequence[Row]) -> list[Row]:
-    """The mean over seeds of the rows that did not fail. With several seeds, low and high are the worst and best."""
+    """The mean over seeds of the rows that did not fail. With several seeds, low and high are intervals over them."""
     groups: dict[tuple, list[Row]] = {}
     for row in rows:
         if row["error"] is None:
-            groups.setdefault((row["agent"], row["horizon"], row["demos"]), []).append(row)
-    means = []
-    for group in groups.values():
-        mean = group[0] | {name: fmean(row[name] for row in group) for name in _FIGURES if group[0][name] is not None}
-        if len(rates := [row["success_rate"] for row in group]) > 1:
-            mean |= {"success_low": min(rates), "success_high": max(rates)}
-        means.append(mean | {"seeds": len(group)})
-    return means
+            groups.setdefault((row["agent"], row["horizon"], row["demos"], row.get("budget")), []).append(row)
+    return list(map(_mean_row, groups.values()))
+
+
+def _mean_row(group: list[Row]) -> Row:
+    figures = {
+        name: [row[name] for row in group] for name in _FIGURES if all(row.get(name) is not None for row in group)
+    }
+    mean = group[0] | dict.fromkeys(_FIGURES) | {name: fmean(values) for name, values in figures.items()}
+    if len(group) > 1:
+        mean["return_low"], mean["return_high"] = mean_interval(figures.get("mean_return", ()))
+        if "success_rate" in figures:
+            # Seeds that agree exactly would give no width, so it is at least that of all their episodes together.
+            ends: list[Any] = [*mean_interval(figures["success_rate"])]
+            ends += wilson_interval(fmean(figures["success_rate"]), sum(row["episodes"] for row in group))
+            mean["success_low"], mean["success_high"] = max(0.0, min(ends)), min(1.0, max(ends))
+    return mean | {"seeds": len(group)}
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | tuple[None, None]:
+    """Student's 95% interval for the mean; one value has none."""
+    from scipy.special import stdtrit
+
+    if len(values) < 2 or not all(map(math.isfinite, values)):
+        return None, None
+    margin = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    return fmean(values) - margin, fmean(values) + margin
 
 
 def label(row: Row) -> str:
-    return row["agent"] if row["horizon"] is None else f"{row['agent']} h={row['horizon']}"
+    horizon = "" if row["horizon"] is None else f" h={row['horizon']}"
+    return row["agent"] + horizon + ("" if row.get("budget") is None else f" <={_count(row['budget'])}")
 
 
 def spread_name(means: Sequence[Row]) -> str:
-    """What `success_low` and `success_high` stand for in pooled rows."""
+    """What the lows and highs of pooled rows stand for."""
     seeds = {mean["seeds"] for mean in means}
     if seeds == {1}:
-        return "95% interval"
-    return f"worst to best of {max(seeds)} seeds" + "; 95% interval where only one finished" * (1 in seeds)
+        return "95% intervals over episodes"
+    return f"95% intervals over {max(seeds)} seeds" + ", or over episodes where only one finished" * (1 in seeds)
 
 
 def table(rows: Sequence[Row]) -> str:
@@ -78,11 +72,9 @@ def table(rows: Sequence[Row]) -> str:
     if means := pooled(rows):
         columns = [["", "agent", *map(label, means)]]
         columns += [
-            [above, below, *("?" if mean[name] is None else show(mean[name]) for mean in means)]
+            [above, below, *("?" if mean[name] is None else show(mean) for mean in means)]
             for above, below, name, show in _SHOWN
         ]
-        ranges = ("{success_low:.0%}-{success_high:.0%}".format(**mean).replace("%", "") for mean in means)
-        columns.insert(2, ["", "range", *ranges])
         widths = [max(map(len, column)) for column in columns]
         gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else " "
         lines = [
@@ -91,9 +83,11 @@ def table(rows: Sequence[Row]) -> str:
         ]
         lines.insert(2, "-" * len(lines[0]))
         notes.append(
-            f"Range of success: {spread_name(means)}. Hits: obstacles touched an episode. "
+            f"Range and +-: {spread_name(means)}. Hits: obstacles touched an episode. "
             "The last five columns are what each agent was given to learn from, and its training time."
         )
+        if any(mean["success_rate"] is None for mean in means):
+            notes.append('Success is ? where the environment has no measure of it, such as info["is_success"].')
     for row in rows:
         for kind in ("warning", "error"):
             if row[kind]:
@@ -114,19 +108,21 @@ def _count(number: float) -> str:
     return f"{number:.0f}"
 
 
-def _inert(value: Any) -> Any:
-    """Text that a spreadsheet will not run as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+def _percent(rate: float) -> str:
+    return f"{min(rate, 0.99) if rate < 1 else rate:.0%}"
 
 
-_SHOWN: tuple[tuple[str, str, str, Callable[[Any], str]], ...] = (
-    ("", "success", "success_rate", lambda rate: f"{min(rate, 0.99) if rate < 1 else rate:.0%}"),
-    ("median", "steps", "median_steps", "{:.0f}".format),
-    ("mean", "return", "mean_return", short),
-    ("", "hits", "mean_obstacles", short),
-    ("", "demos", "demos", str),
-    ("env", "steps", "env_steps", _count),
-    ("model", "steps", "model_steps", _count),
-    ("true", "reward", "true_reward", lambda given: "yes" if given else "no"),
-    ("CPU", "s", "cpu_seconds", lambda seconds: f"{seconds:.{int(seconds < 9.95)}f}"),
+_SHOWN: tuple[tuple[str, str, str, Callable[[Row], str]], ...] = (
+    ("", "success", "success_rate", lambda row: _percent(row["success_rate"])),
+    ("", "range", "success_low", lambda row: f"{100 * row['success_low']:.0f}-{100 * row['success_high']:.0f}"),
+    ("median", "steps", "median_steps", "{0[median_steps]:.0f}".format),
+    ("mean", "return", "mean_return", lambda row: short(row["mean_return"])),
+    ("", "+-", "return_high", lambda row: short(row["return_high"] - row["mean_return"])),
+    ("", "hits", "mean_obstacles", lambda row: short(row["mean_obstacles"])),
+    ("", "demos", "demos", "{0[demos]}".format),
+    ("env", "steps", "env_steps", lambda row: _count(row["env_steps"])),
+    ("model", "steps", "model_steps", lambda row: _count(row["model_steps"])),
+    ("true", "reward", "true_reward", lambda row: "yes" if row["true_reward"] else "no"),
+    ("CPU", "s", "cpu_seconds", lambda row: f"{row['cpu_seconds']:.{int(row['cpu_seconds'] < 9.95)}f}"),
 )
+"""Each column's two lines of heading, the figure without which it is unknown, and its text."""

@@ -3,10 +3,12 @@
 import gc
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from rhirl_gym import __version__
+from rhirl_gym.demos.formats.errors import printable
 from rhirl_gym.ui.commands.compare import compare
 from rhirl_gym.ui.commands.demos import demos
 from rhirl_gym.ui.commands.evaluate import evaluate
@@ -35,9 +37,24 @@ app.command()(reproduce)
 app.add_typer(demos, name="demos")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rhirl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     """Run the command. A mistake gets one line and a non-zero exit."""
-    warnings.formatwarning = lambda message, *_, **__: f"rhirl: warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: printable(f"rhirl: warning: {message}\n")
     gc.set_threshold(100_000)  # importing Numba and SciPy makes many objects, and hardly any garbage
     try:
         sys.exit(app(standalone_mode=False))
@@ -47,5 +64,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except (ValueError, OSError, ImportError) as error:
         if isinstance(error, OSError) and error.filename:
-            sys.exit(f"rhirl: {error.filename}: {error.strerror}")
-        sys.exit(f"rhirl: {error}")
+            sys.exit(printable(f"rhirl: {error.filename}: {error.strerror}"))
+        sys.exit(printable(f"rhirl: {error}"))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +15,9 @@ from matplotlib.figure import Figure
 
 import rhirl_gym as rg
 from rhirl_gym.ui.cli import main
+from rhirl_gym.ui.commands import shared
+from rhirl_gym.ui.commands.shared import chosen_env
+from rhirl_gym.ui.commands.train import agent_options
 
 CAR = "RHIRLMountainCar-v0"
 
@@ -55,6 +59,10 @@ def rhirl(tmp_path, monkeypatch, demos, agent):
         ("train car.csv --env ./mine.py:Mine-v0", "a module's name"),
         ("demos convert car.csv --out car.jsonl --format csv", "the format of car.jsonl must be"),
         ("evaluate car.agent --set force={[1]:2}", "force must be a finite number"),
+        ("train car.csv --option hurry=nope", "hurry must be true or false, got 'nope'"),
+        ("compare FrozenLake-v1 --set is_slippery=FALS", "is_slippery must be true or false"),
+        ("compare MountainCar-v0 --set goal_velocity=yes", "goal_velocity must be a finite number"),
+        (f"compare {CAR} --against demos", "how to draw --plot"),
         ("plot car.agent --out car.pgf", "'png', 'pdf', 'svg'"),
         ("evaluate car.agent --start 1,2,3", "got [1.0, 2.0, 3.0]"),
         ("watch car.csv --env RHIRLNavigation-v0 --gif a.gif", f"recorded in {CAR}"),
@@ -62,6 +70,26 @@ def rhirl(tmp_path, monkeypatch, demos, agent):
 )
 def test_one_line(rhirl, line, message):
     assert message in (said := rhirl(line)) and "\n" not in said
+
+
+@pytest.mark.parametrize("word", ["no", "FALSE", "Off", "0"])
+def test_words_for_false(word):
+    assert chosen_env("FrozenLake-v1", [f"is_slippery={word}"]).settings["is_slippery"] is False
+    assert agent_options([f"hurry={word}"], False, False, None)["hurry"] is False
+
+
+def test_a_billion_scripted_episodes_are_refused_at_once(rhirl, capsys):
+    assert rhirl(f"demos scripted {CAR} --episodes 1000000000 --out a.jsonl") and "100000" in capsys.readouterr().err
+
+
+def test_the_version(rhirl, capsys):
+    assert not rhirl("--version") and capsys.readouterr().out == f"rhirl {rg.__version__}\n"
+
+
+def test_a_hint_is_quoted_for_the_platforms_shell(monkeypatch):
+    for name, quoted in ("nt", r'rhirl "my runs\a.agent"'), ("posix", r"rhirl 'my runs\a.agent'"):
+        monkeypatch.setattr(shared, "os", SimpleNamespace(name=name))
+        assert shared.command_line("rhirl", r"my runs\a.agent") == quoted
 
 
 def test_a_mistyped_subcommand_is_not_taken_for_a_file(rhirl, capsys):

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import gymnasium as gym
 import typer
 
+from rhirl_gym import checks
 from rhirl_gym.agents.catalog import AGENTS
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.ui.commands.opening import Episodes, MaxSteps, open_demos, tell
 from rhirl_gym.ui.commands.shared import AsJson, EnvId, Seed, Settings, chosen_env, print_json, progress_bars
-from rhirl_gym.ui.commands.train import AgentOptions, Hurry, NoRehearsal, agent_options
+from rhirl_gym.ui.commands.train import AgentOptions, Hurry, NoRehearsal, TaskOption, agent_options
 
 if TYPE_CHECKING:
     from rhirl_gym.demos.episodes import Demos
@@ -36,6 +37,7 @@ def compare(
     ] = None,
     episodes: Episodes = 100,
     max_steps: MaxSteps = None,
+    task: TaskOption = None,
     hurry: Hurry = False,
     no_rehearse: NoRehearsal = False,
     options: AgentOptions = None,
@@ -46,11 +48,13 @@ def compare(
     seed: Seed = 0,
     horizons: Annotated[str | None, typer.Option("--horizons", "--horizon", help="Such as 1,2,4.")] = None,
     demos: Annotated[str | None, typer.Option(help="Numbers of demonstrations, such as 1,2,4.")] = None,
+    steps: Annotated[str | None, typer.Option(help="Budgets of real steps, such as 1000,10000.")] = None,
     seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds, counting from --seed.")] = 1,
     jobs: Annotated[int, typer.Option(help="Processes to run in; -1 for every core.")] = 1,
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
     out: Annotated[Path | None, typer.Option(help="A .json or .csv file, written after each row.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the table to a picture, such as table.png.")] = None,
+    against: Annotated[str | None, typer.Option(help="Make --plot curves against demos, horizon or steps.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Train several agents and score them on the same fresh starts."""
@@ -62,16 +66,20 @@ def compare(
         from rhirl_gym.ui.plots.style import figure_format, save_figure
 
         figure_format(plot)
+        checks.one_of("--against", against or "demos", drawing.AXES)
+    elif against is not None:
+        raise ValueError("--against says how to draw --plot, but none was given")
     comparison = Comparison(
         config.make() if ":" in (env_id or "") else config,  # other processes have not imported that module
         given,
         agents.replace(",", " ").lower().split(),
         horizons=_numbers("--horizons", horizons),
         demo_counts=_numbers("--demos", demos),
+        step_budgets=_numbers("--steps", steps),
         seeds=range(seed, seed + seeds),
         episodes=episodes,
         max_steps=max_steps,
-        options=agent_options(options, hurry, no_rehearse),
+        options=agent_options(options, hurry, no_rehearse, task),
         policies=_own_policies(sb3 or [], vecnormalize or [], config),
         noise=noise,
         style=style,
@@ -89,7 +97,7 @@ def compare(
             print(f"{title}\n\n{comparison}")
     failed = sum(row["error"] is not None for row in comparison.rows)
     if plot is not None and failed < len(comparison.rows):
-        save_figure(drawing.plot_comparison(comparison.rows, title), plot)
+        save_figure(drawing.plot_comparison(comparison.rows, title, against), plot)
     if len(comparison.rows) < len(comparison):
         raise typer.Exit(INTERRUPTED)
     if failed:

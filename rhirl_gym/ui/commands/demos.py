@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import gymnasium as gym
+import numpy as np
 import typer
 from typer.core import TyperGroup
 
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.demos.formats import FORMATS, format_for, load_demos
+from rhirl_gym.demos.formats.errors import printable
 from rhirl_gym.demos.formats.origin import Origin, difference
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.ui.commands.shared import (
@@ -24,6 +26,8 @@ from rhirl_gym.ui.commands.shared import (
     print_json,
     progress_bars,
 )
+
+MOST_SCRIPTED = 100_000
 
 File = Annotated[Path, typer.Argument(help="Demonstrations in any format, or a local Minari id.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="A .jsonl, .csv or .tsv, or a Minari folder such as runs-v0.")]
@@ -60,8 +64,11 @@ def describe(
     found = _open(file, env_id, settings, env_needed=False)
     origin = Origin.named(found.env)
     bad = faults(found) if origin.action_space is not None else {}
-    names = dict(enumerate(getattr(origin.model, "action_names", ())))
-    actions = {names.get(action, str(action)): n for action, n in sorted(Counter(found.actions.tolist()).items())}
+    names, counts = (
+        dict(enumerate(origin.action_names)),
+        zip(*np.unique(found.actions, return_counts=True, axis=0), strict=True),
+    )
+    actions = {names.get(int(a), str(a)) if a.ndim == 0 else str(a.tolist()): int(n) for a, n in counts}
     listing = [{"episode": n, "steps": len(e), "ending": _ending(e), "fault": bad.get(n)} for n, e in enumerate(found)]
     summary = _summary(found, file)
     if as_json:
@@ -78,7 +85,7 @@ def describe(
         "Bad episodes": _numbers_text(list(bad)) or ("none" if origin.model else "not checked against a model"),
     }
     for label, value in lines.items():
-        print(f"{label:<14}{value}")
+        print(printable(f"{label:<14}{value}"))
     if list_episodes:
         print("\nEpisode  Steps  Ending      Fault")
         for row in listing:
@@ -91,7 +98,9 @@ def describe(
 def scripted(
     env_id: EnvArgument,
     out: Out,
-    episodes: Annotated[int | None, typer.Option(min=1, help="By default, the few that the domain needs.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(min=1, max=MOST_SCRIPTED, help="By default, the few that the domain needs.")
+    ] = None,
     noise: Annotated[float, typer.Option(min=0, max=1, help="The chance of a random action at each step.")] = 0.0,
     style: Annotated[str | None, typer.Option(help="The demonstrator's manner; a wrong name lists them.")] = None,
     seed: Seed = 0,
@@ -205,6 +214,8 @@ def _summary(found: Demos, file: Path) -> dict[str, Any]:
 
 
 def _ending(episode: Episode) -> str:
+    if episode.failed:
+        return "failed"
     return "fragment" if episode.fragment else "terminated" if episode.terminated else "truncated"
 
 

@@ -1,6 +1,5 @@
 """`rhirl train`"""
 
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,19 +7,33 @@ from typing import Annotated
 import typer
 
 from rhirl_gym.agents.catalog import AGENTS, make_agent
+from rhirl_gym.files import check_replaceable
 from rhirl_gym.ui.commands.opening import fit_warnings_unprinted, open_demos
-from rhirl_gym.ui.commands.shared import AsJson, EnvId, Seed, Settings, parse_settings, print_json, progress_bars
+from rhirl_gym.ui.commands.shared import (
+    AsJson,
+    EnvId,
+    Seed,
+    Settings,
+    command_line,
+    parse_settings,
+    print_json,
+    progress_bars,
+    typed_as,
+)
 
 Hurry = Annotated[bool, typer.Option("--hurry", help="Finish as fast as possible, not in the demonstrator's style.")]
 NoRehearsal = Annotated[bool, typer.Option("--no-rehearse", help="Keep the most likely reward as it is.")]
+TaskOption = Annotated[
+    str | None, typer.Option("--task", help="reach, stay, survive or route; by default, what the demonstrations show.")
+]
 AgentOptions = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="KEY=VALUE", help="A keyword of the agent, such as max_memory=4. Repeatable."),
 ]
 
 
-def agent_options(options: list[str] | None, hurry: bool, no_rehearse: bool) -> dict[str, object]:
-    chosen = parse_settings(options)
+def agent_options(options: list[str] | None, hurry: bool, no_rehearse: bool, task: str | None) -> dict[str, object]:
+    chosen = typed_as(parse_settings(options), {"hurry": False, "rehearse": True}) | ({"task": task} if task else {})
     if reserved := chosen.keys() & {"name", "env", "seed"}:
         raise ValueError(f"an agent has no option {min(reserved)}; see --agent, --env and --seed")
     return chosen | ({"hurry": True} if hurry else {}) | ({"rehearse": False} if no_rehearse else {})
@@ -31,6 +44,7 @@ def train(
     out: Annotated[Path | None, typer.Option(help="Where to save the agent; by default, FILE's name + .agent.")] = None,
     agent: Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")] = "rhirl",
     horizon: Annotated[int | None, typer.Option(min=0, help="Steps of lookahead; each domain has a default.")] = None,
+    task: TaskOption = None,
     hurry: Hurry = False,
     no_rehearse: NoRehearsal = False,
     options: AgentOptions = None,
@@ -44,9 +58,8 @@ def train(
 
     demos, config = open_demos(file, env_id, settings)
     out = out or (file.with_suffix(".agent") if file.is_file() else Path(f"{file}.agent"))
-    if out.is_dir() or (out.exists() and out.stat().st_size and not is_agent_file(out)):
-        raise ValueError(f"{out} exists and is not a saved agent, so it is left alone; choose another --out")
-    chosen = {"horizon": horizon} | agent_options(options, hurry, no_rehearse)
+    check_replaceable(out, "a saved agent", is_agent_file)
+    chosen = {"horizon": horizon} | agent_options(options, hurry, no_rehearse, task)
     learner = make_agent(agent, config.make(), seed, **chosen)
     with progress_bars() as progress, fit_warnings_unprinted():
         learner.fit(demos, progress=progress)
@@ -55,4 +68,4 @@ def train(
         print_json({"agent": agent, "env": config.id, "file": str(out)} | asdict(learner.report))
     else:
         print(learner.report)
-        print(f"Saved {out}. Next: {shlex.join(['rhirl', 'evaluate', str(out)])}")
+        print(f"Saved {out}. Next: {command_line('rhirl', 'evaluate', out)}")
