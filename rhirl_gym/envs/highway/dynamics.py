@@ -139,7 +139,7 @@ class Highway(DeterministicDomain):
 
     def paper_settings(self, horizon: int) -> PaperSettings:
         """MacGlashan and Littman had no highway, so these settings for their recipe are ours."""
-        return PaperSettings(beta=1, gamma=1, learning_rate=1e-3, steps=30)
+        return PaperSettings(beta=1, gamma=1, learning_rate=1e-3, steps=300)
 
 
 def _lane_of_cars(count: int, rng: np.random.Generator) -> np.ndarray:
