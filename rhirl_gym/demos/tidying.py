@@ -1,10 +1,12 @@
 """Merging demonstrations, and finding the episodes that no learner should see."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rhirl_gym.demos.checking import check_dynamics, check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats.origin import difference
+from rhirl_gym.demos.mending import mend
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.models.dynamics import Dynamics
 
@@ -24,6 +26,9 @@ def faults(demos: Demos) -> dict[int, str]:
     found = {}
     with demos.env.make() as env:
         dynamics = None if (model := model_of(env)) is None else Dynamics(model)
+        with suppress(ValueError):  # what fitting would mend is no fault; an error here is named below
+            if dynamics and len(mended := mend(check_spaces(demos, env), dynamics)[0]) == len(demos):
+                demos = mended
         for number, episode in enumerate(demos):
             try:
                 alone = check_spaces([episode], env)

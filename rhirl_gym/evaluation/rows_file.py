@@ -5,6 +5,7 @@ import json
 import os
 import warnings
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,9 @@ class RowsFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self._kind = checks.one_of(f"the ending of {path}", self.path.suffix[1:].lower(), _OPENINGS)
-        self._partial = self.path.with_suffix(f".partial{self.path.suffix}")
-        for file in self.path, self._partial:
-            check_replaceable(file, "a comparison's rows", self._holds_rows)
+        check_replaceable(path, "a comparison's rows", self._holds_rows)
+        names = (self.path.with_suffix(f".partial{'' if n == 1 else n}{self.path.suffix}") for n in count(1))
+        self._partial = next(name for name in names if not name.exists())
         self._spared = "holds earlier rows" if self.path.exists() and self.path.stat().st_size else None
         self._aside = False
 

@@ -6,6 +6,9 @@ import zipfile
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from rhirl_gym import Episode, load_demos
 
@@ -151,3 +154,28 @@ def test_a_small_file_that_claims_a_huge_array_is_refused_unread(tmp_path):
                 np.lib.format.write_array_header_1_0(file, {"descr": "|i1", "fortran_order": False, "shape": (10**8,)})
     with pytest.raises(ValueError, match="at most 20,000,000 steps"):
         load_demos(path)
+
+
+NAMES = st.sampled_from(
+    ["obs", "action", "actions", "action_0", "done", "next_obs", "lengths", "episode_ends", "x", "t"]
+)
+VALUES = st.recursive(
+    st.sampled_from([0, 1, 2, 0.5, True, None, "a", 10**400]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=3),
+    max_leaves=12,
+)
+RECORDS = st.fixed_dictionaries({"obs": VALUES, "action": VALUES}, optional={"done": VALUES, "lengths": VALUES})
+ARRAYS = arrays(st.sampled_from([int, bool, float]), array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3))
+ARCHIVES = st.fixed_dictionaries(
+    {"obs": ARRAYS, "actions": ARRAYS}, optional=dict.fromkeys(["episode_starts", "lengths", "episode_ends"], ARRAYS)
+)
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(VALUES | RECORDS, max_size=3) | RECORDS | ARRAYS | ARCHIVES, st.sampled_from([None, "FrozenLake-v1"]))
+def test_any_file_opens_or_is_refused_by_name(load, tmp_path, content, env):
+    try:
+        assert load(content, env)
+    except ValueError as error:
+        assert str(error).startswith(str(tmp_path))

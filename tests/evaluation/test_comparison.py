@@ -97,7 +97,8 @@ def test_earlier_rows_give_way_only_to_a_complete_run(tmp_path):
     with pytest.warns(UserWarning, match=r"holds earlier rows.*rows\.partial\.json"):
         second = run(b=pump, broken=lambda env, demos, seed: 1 / 0)
     assert (json.loads(out.read_text()), json.loads(partial.read_text())) == (first, second)
-    assert run(c=pump, d=pump) == json.loads(out.read_text()) and not partial.exists()
+    assert run(c=pump, d=pump) == json.loads(out.read_text())
+    assert sorted(tmp_path.iterdir()) == [out, partial] and json.loads(partial.read_text()) == second
 
 
 def test_a_file_that_a_spreadsheet_holds_open_costs_no_row(tmp_path, monkeypatch):

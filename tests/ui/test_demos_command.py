@@ -52,6 +52,11 @@ def test_bad_and_unfinished_episodes_are_dropped(drives):
     assert list(load_demos("d.jsonl")) == [mixed[0], mixed[3]]
 
 
+def test_what_fitting_would_mend_is_not_bad(drives):
+    Demos([replace(drive, observations=drive.observations[1:]) for drive in drives], drives.env).save("late.jsonl")
+    assert "Bad episodes  none" in rhirl("late.jsonl")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -27,6 +27,15 @@ def reading(kind: str) -> Iterator[None]:
 
 
 @contextmanager
+def odd_shapes() -> Iterator[None]:
+    """Around a walk through nested values, any of which may be of a kind that has no meaning there."""
+    try:
+        yield
+    except (TypeError, LookupError, OverflowError) as error:
+        raise ValueError(f"expected lists of numbers, with an entry for each step; {error!r:.200}") from error
+
+
+@contextmanager
 def data_extra(kind: str) -> Iterator[None]:
     try:
         yield

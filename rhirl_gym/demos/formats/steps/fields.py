@@ -9,6 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.demos.formats.errors import odd_shapes
 from rhirl_gym.demos.formats.limits import within_limits
 from rhirl_gym.demos.formats.origin import Origin
 from rhirl_gym.demos.formats.steps import cells, columns
@@ -23,6 +24,7 @@ _NEXT_NAMES = [form.format(name) for name in columns.OBSERVATION_NAMES for form 
 _LENGTH_NAMES = ("episode_lengths", "episode_length", "lengths", "length", "ep_lens", "traj_lens")
 
 
+@odd_shapes()
 def from_fields(path: Path, fields: Fields, given: Origin) -> Demos:
     """From fields with an entry for each step, or with a row of them for each episode."""
     fields = _renamed(fields)
@@ -38,6 +40,7 @@ def from_fields(path: Path, fields: Fields, given: Origin) -> Demos:
     return assemble(path, ArrayTable(table), given)
 
 
+@odd_shapes()
 def from_episodes(path: Path, episodes: Sequence[Fields], given: Origin) -> Demos:
     """From fields for each episode, which may be padded at the end."""
     within_limits(episodes=len(episodes))
@@ -120,7 +123,7 @@ def _actions(fields: Fields) -> Any:
 
 def _by_episode(fields: Fields, origin: Origin) -> bool:
     actions = fields.get("action")
-    if actions is None or depth(actions) < 2:
+    if not is_list(actions) or depth(actions) < 2:
         return False
     if origin.spaces is not None:
         parts = len(origin.spaces.choices.counts)
