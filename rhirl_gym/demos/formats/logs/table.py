@@ -13,7 +13,9 @@ from rhirl_gym.demos.formats.steps.cells import Parser, is_number, number, parse
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS, _CHUNK_ROWS, _LONGEST_CELL = 100, 500, 2**24
-_BLOCK_CELLS, _SHORT_CELL = 40_000, 32
+_BLOCK_CELLS = 80_000
+_NARROW, _WIDE = 8, 32
+"""Bytes for a cell that NumPy keeps as text. Narrow ones compare as integers."""
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,234, whose mark may separate thousands."""
 
@@ -51,36 +53,40 @@ class TextTable:
     def read(self, parsers: Mapping[int, Parser | None]) -> _Block:
         blocks = [self._careful(self._first, parsers)]
         full = {c for c, values in blocks[0][1].items() if parsers[c] in (None, number) and not np.isnan(values).any()}
+        widths = {
+            c: _NARROW if 0 < max(map(len, self.sample(c)), default=0) < 6 else _WIDE for c in parsers.keys() - full
+        }
         while lines := list(islice(self._lines, self._block_rows)):
-            blocks.append(self._quick(lines, parsers, full) or self._careful(self._chunk(lines), parsers))
+            blocks.append(self._quick(lines, parsers, widths) or self._careful(self._chunk(lines), parsers))
         self._check_marks()
         rows = np.concatenate([numbers for numbers, _ in blocks])
         return rows, {column: np.concatenate([values.pop(column) for _, values in blocks]) for column in parsers}
 
-    def _quick(self, lines: list[str], parsers: Mapping[int, Parser | None], full: set[int]) -> _Block | None:
-        """None unless each line is a row, with a number in each `full` column and nothing for `_check_marks`."""
-        text = "".join(lines)
+    def _quick(self, lines: list[str], parsers: Mapping[int, Parser | None], widths: dict[int, int]) -> _Block | None:
+        """None unless each line is a row with nothing for `_check_marks`, and each cell a number or within `widths`."""
+        text, full = "".join(lines), parsers.keys() - widths
         watched = ".," if self._foreign_mark in self._marks else self._foreign_mark
         unsettled = [mark for mark in watched if mark != self.delimiter and self._unsure.get(mark, True)]
         if not full or text.isspace() or any(sign in text for sign in ('"', "#", "\0", *unsettled)):
             return None
-        kinds = [float if c in full else f"S{_SHORT_CELL if c in parsers else 1}" for c in range(len(self.header))]
+        kinds = [float if c in full else f"S{widths.get(c, 1)}" for c in range(len(self.header))]
         row = np.dtype([(str(column), kind) for column, kind in enumerate(kinds)])
         try:
             table = np.loadtxt(lines, row, comments=None, delimiter=self.delimiter, ndmin=1)
         except ValueError:
             return None
-        raw = table.view(np.uint8).reshape(len(table), -1)
-        offsets = {column: row.fields[str(column)][1] for column in parsers.keys() - full}  # type: ignore[index]
-        if len(table) != len(lines) or any(raw[:, offset + _SHORT_CELL - 1].any() for offset in offsets.values()):
+        letters = {column: table[str(column)].view((np.uint8, width)) for column, width in widths.items()}
+        cut = [column for column in widths if letters[column][:, -1].any()]
+        if cut or len(table) != len(lines):
+            widths |= dict.fromkeys(cut, _WIDE)
             return None
         numbers = np.arange(len(lines)) + self._rows_read + 1
         values = {column: table[str(column)].copy() for column in full}
-        for column, offset in offsets.items():
-            if raw[:, offset].any():
-                values[column] = self._parsed(column, numbers, table[str(column)], parsers[column] or number)
-            else:
-                values[column] = np.full(len(lines), np.nan)
+        for column in widths:
+            values[column] = np.full(len(lines), np.nan)
+            if len(filled := np.flatnonzero(letters[column][:, 0])):
+                cells = table[str(column)][filled]
+                values[column][filled] = self._parsed(column, numbers[filled], cells, parsers[column] or number)
         self._rows_read += len(lines)
         return numbers, values
 

@@ -42,14 +42,15 @@ def parsed(cells: np.ndarray, parse: Parser) -> tuple[np.ndarray, tuple[int, str
 
     Each distinct cell is parsed once. Cells are text, Latin-1 bytes or numbers.
     """
-    changes = np.flatnonzero(np.concatenate([[True], cells[1:] != cells[:-1]]))
-    runs = cells[changes].tolist()
-    values, fault = dict.fromkeys(runs, np.nan), None
-    for cell in values:
+    keys = cells.view(np.uint64) if cells.dtype == "S8" else cells
+    changes = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    _, firsts, inverse = np.unique(keys[changes], return_index=True, return_inverse=True)
+    distinct = cells[changes[firsts]]
+    values, faults = np.full(len(distinct), np.nan), []
+    for index, cell in enumerate(distinct.tolist()):
         text = cell.decode("latin-1") if isinstance(cell, bytes) else "" if cell != cell else str(cell)
         try:
-            values[cell] = parse(text.strip()) if text.strip() else np.nan
+            values[index] = parse(text.strip()) if text.strip() else np.nan
         except ValueError:
-            fault = fault or (int(changes[runs.index(cell)]), text)
-    run_values = np.fromiter(map(values.__getitem__, runs), float, len(runs))
-    return run_values.repeat(np.diff(changes, append=len(cells))), fault
+            faults.append((int(changes[firsts[index]]), text))
+    return values[inverse].repeat(np.diff(changes, append=len(cells))), min(faults, default=None)

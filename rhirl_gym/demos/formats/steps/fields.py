@@ -103,10 +103,17 @@ class ArrayTable:
         for column, parse in parsers.items():
             values[column] = self._columns[column]
             if parse not in (None, cells.number) or values[column].dtype == object:
-                values[column], fault = cells.parsed(values[column], parse or cells.number)
+                values[column], fault = cells.parsed(_sortable(values[column]), parse or cells.number)
                 if fault:
                     self.faults[column] = fault[0] + 1, fault[1]
         return np.arange(len(self._columns[0])) + 1, values
+
+
+def _sortable(column: np.ndarray) -> np.ndarray:
+    """Text may have been joined to numbers, or padded with NaN."""
+    return (
+        np.array(["" if cell != cell else str(cell) for cell in column], object) if column.dtype == object else column
+    )
 
 
 def _renamed(fields: Fields) -> Fields:
