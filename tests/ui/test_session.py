@@ -11,6 +11,7 @@ import rhirl_gym as rg
 from rhirl_gym.demos.formats.jsonl import Recording
 from rhirl_gym.envs.canvas import as_array
 from rhirl_gym.envs.scene import PURPLE
+from rhirl_gym.ui.interactive import logbook
 from rhirl_gym.ui.interactive.bindings import Bindings
 from rhirl_gym.ui.interactive.opening import open_session
 from rhirl_gym.ui.interactive.pupil import Pupil
@@ -18,6 +19,30 @@ from rhirl_gym.ui.interactive.view import HEADER, click, frame
 
 LANDER, GRID = "RHIRLLunarLander-v0", "RHIRLNavigation-v0"
 MAP = ["......B", "..R....", ".......", "......."]
+
+
+class Dials(gym.Env):
+    """A dict for an observation and two parts to an action, of which the first may not be 1 twice running."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    observation_space = gym.spaces.Dict(last=gym.spaces.MultiDiscrete([2, 3]), steps=gym.spaces.Discrete(99))
+    action_space = gym.spaces.MultiDiscrete([2, 3])
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return {"last": np.zeros(2, int), "steps": 0}, {}
+
+    def step(self, action):
+        self.steps += 1
+        mask = np.array([1, 1 - action[0]], np.int8), np.ones(3, np.int8)
+        return {"last": np.array(action), "steps": self.steps}, 0.0, False, False, {"action_mask": mask}
+
+    def render(self):
+        return np.zeros((20, 20, 3), np.uint8)
 
 
 @pytest.fixture
@@ -65,6 +90,39 @@ def shows(session, colour):
 def test_taps_just_before_enter_are_kept(begin, path):
     tap(begin(gym.make(GRID, layout=MAP), start=(0, 0)), "up", "right", "right", "return")
     assert rg.load_demos(path).actions.tolist() == [0, 2, 2]
+
+
+def test_x_keeps_an_episode_as_failed_or_marks_the_last_one(begin, path):
+    def marks():
+        return [episode.failed for episode in rg.load_demos(path)]
+
+    session, other = (begin(gym.make(GRID, layout=["..B"]), start=(0, 0)) for _ in range(2))
+    tap(session, "x", "right", "x")
+    assert marks() == [True]
+    tap(session, "right", "right")
+    fly_out(session)
+    tap(other, "left", "return")
+    assert marks() == [True, False, False]
+    tap(session, "x")
+    assert marks() == [True, True, False]
+    tap(other, "left", "return"), tap(session, "x")
+    assert marks() == [True, False, False, False]
+
+
+def test_marking_and_appending_take_turns(begin, path, monkeypatch):
+    session, real_write, refused = begin(GRID), logbook.write, []
+    tap(session, "up", "return")
+    monkeypatch.setattr("rhirl_gym.demos.formats.jsonl._LOCK_SECONDS", 0)
+
+    def write(demos, file):
+        with pytest.raises(TimeoutError):
+            Recording(path, demos.env).append(demos[0])
+        refused.append(demos)
+        real_write(demos, file)
+
+    monkeypatch.setattr(logbook, "write", write)
+    tap(session, "x")
+    assert refused and rg.load_demos(path)[0].failed
 
 
 def test_leaving_pauses_lets_go_of_the_keys_and_loses_no_press(begin):
@@ -167,8 +225,8 @@ def test_the_pad_slides_to_a_click_and_stays_in_the_world(begin, path):
 
 
 def test_a_cloner_flies_from_the_same_random_start_in_another_environment(begin, path):
-    rg.collect(lambda seen: int(seen[2] + seen[3] > 0), gym.make("CartPole-v1"), 1, max_steps=30).save(path)
-    session = begin("CartPole-v1", agent="tree")
+    rg.collect(lambda hand: int(hand[0] < 17), gym.make("Blackjack-v1"), 10).save(path)
+    session = begin("Blackjack-v1", agent="tree", seed=0)
     settle(session, "f")
     size = frame(session).get_size()
     settle(session, "c")
@@ -215,3 +273,13 @@ def test_a_command_gives_its_key_up_to_an_action(begin, path):
     session = begin("CartPole-v1", keys={"k": 0, "L": 1})
     tap(session, "k", "l", "return")
     assert rg.load_demos(path).actions.tolist() == [0, 1] and session.pupil.request.recipe.name == "rhirl"
+
+
+def test_dict_observations_actions_with_parts_and_masks(begin, path, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Dials-v0", gym.envs.registration.EnvSpec("Dials-v0", Dials))
+    with pytest.raises(ValueError, match=r"needs a key.*--key d=\[1,2\]"):
+        begin("Dials-v0")
+    tap(begin("Dials-v0", keys={"a": (0, 1), "d": (1, 2)}), "d", "d", "a", "return")
+    (episode,) = rg.load_demos(path)
+    assert episode.actions.tolist() == [[1, 2], [0, 1]]
+    assert episode.observations.tolist() == [[0, 0, 0], [1, 2, 1], [0, 1, 2]]

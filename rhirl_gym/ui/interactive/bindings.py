@@ -29,7 +29,6 @@ _STOCK: dict[str, dict[str, tuple[str, ...]]] = {
     "TaxiEnv": {"south": DOWN, "north": UP, "east": RIGHT, "west": LEFT, "pick up": ("e",), "drop off": ("q",)},
     "BlackjackEnv": {"stick": DOWN, "hit": UP},
     "LunarLander": {"coast": _NO_KEY, "turn left": LEFT, "main engine": UP, "turn right": RIGHT},
-    "CarRacing": {"coast": _NO_KEY, "steer right": RIGHT, "steer left": LEFT, "gas": UP, "brake": DOWN},
 }
 """For each of Gymnasium's own classes, its actions in order, with their keys."""
 

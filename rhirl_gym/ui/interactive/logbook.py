@@ -3,9 +3,14 @@
 import os
 from dataclasses import replace
 
+from filelock import FileLock
+
 from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.demos.formats.jsonl import Recording
+from rhirl_gym.demos.formats.jsonl import Recording, write
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.files import replacing
+
+LOCK_SECONDS = 10
 
 
 class Logbook:
@@ -29,10 +34,14 @@ class Logbook:
         self.last, self.added = episode, self.added + 1
 
     def mark_last(self, failed: bool) -> None:
-        episodes = list(self.demos())
-        if self.last is None or self.last not in episodes:
-            raise ValueError(f"{self.path.name} no longer holds the episode")
-        place = len(episodes) - 1 - episodes[::-1].index(self.last)
-        episodes[place] = replace(self.last, failed=failed)
-        Demos(episodes, self._env).save(self.path)
-        self._recording, self.last = Recording(self.path, self._env), episodes[place]
+        """The file is written anew, under the lock by which recordings take turns."""
+        target = self.path.resolve()
+        with FileLock(target.with_name(f".{target.name}.lock"), timeout=LOCK_SECONDS):
+            episodes = list(self.demos())
+            if self.last is None or self.last not in episodes:
+                raise ValueError(f"{self.path.name} no longer holds the episode")
+            place = len(episodes) - 1 - episodes[::-1].index(self.last)
+            episodes[place] = replace(self.last, failed=failed)
+            with replacing(self.path) as scratch:
+                write(Demos(episodes, self._recording.env), scratch)
+        self.last = episodes[place]

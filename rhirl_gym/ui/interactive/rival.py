@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.rollouts.actors import Actor
 from rhirl_gym.ui.insight import reward_map
@@ -16,7 +17,8 @@ class Rival:
     """It has a copy of the leader's world to itself."""
 
     def __init__(self, agent: Any, name: str, stage: Stage, leader: LiveFlight) -> None:
-        self.name, self.stage = name, stage_of(private_copy(stage.env))
+        config = EnvConfig.of(stage.env)  # a copy goes without its pictures, and so may not render
+        self.name, self.stage = name, stage_of(config.make("rgb_array") if config else private_copy(stage.env))
         self.stage.show(reward_map(agent, self.stage.env), route_of(agent))
         self.follow(leader)
         self._pilot = Actor(agent, self.stage.env, self.flight.observation)

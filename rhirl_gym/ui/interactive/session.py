@@ -42,6 +42,7 @@ class Session(Player):
         self._wanted = episodes
         self._adopted: Fitted | None = None
         self._agent: Actor | None = None
+        self._cloner: Rival | None = None
         self._agents_turn = False  # whether the agent begins the next flight
         self._user_since: int | None = None  # the step at which the user took the keys
         self._correcting = False
@@ -153,9 +154,9 @@ class Session(Player):
     def _fly(self, flight: LiveFlight) -> None:
         self._keys.forget()
         self.flight, self._user_since, self._correcting = flight, None, False
-        self.pilot, self.rival = self._agent if self._agents_turn else None, None
-        if self.pilot is not None and self._adopted is not None and self._adopted.request.beside:
-            self.rival = Rival(self._adopted.clone, f"{CLONER} cloner", self.stage, flight)
+        self.pilot, self.rival = (self._agent, self._cloner) if self._agents_turn else (None, None)
+        if self.rival is not None:
+            self.rival.follow(flight)
 
     def _take_keys(self, key: str) -> None:
         if self.flight.over or self.stage is not self._home:  # a file holds the episodes of one world
@@ -243,6 +244,7 @@ class Session(Player):
         self.stage.show(fitted.reward_map, route_of(fitted.flier))
         flight = self.flight.again(self.stage.env)
         self._adopted, self._agent = fitted, Actor(fitted.flier, self.stage.env, flight.observation)
+        self._cloner = Rival(fitted.clone, f"{CLONER} cloner", self.stage, flight) if fitted.request.beside else None
         self.pilot_name, self._agents_turn, self._progress = fitted.name, True, 0.0
         self._news = "A poor fit." if fitted.flier.report.warnings else "Fitted."
         self._fly(flight)
