@@ -28,8 +28,8 @@ def mend(
 
     Any model can show a misalignment, as it need only predict better with one action than with another. An `exact`
     model's endings overrule each episode. An inexact one's are rough, so they count only if no episode is marked as
-    terminated, and most of those not cut by the `step_limit` finish in an unbroken run of predicted endings. Learn
-    such a model from exploration alone: one that was fitted to these demonstrations has learned their faults.
+    terminated, and most of those not cut by the `step_limit` reach a predicted ending after which no step looks
+    ordinary. Learn such a model from exploration alone: one fitted to these demonstrations has learned their faults.
     """
     notes: list[str] = []
     try:
@@ -144,16 +144,19 @@ def _cut(
     distances = np.linalg.norm(errors, axis=2)
     nearest = distances.min(axis=1)
     ends = (terminated | (distances > nearest[:, None] + _NEAR)).all(axis=1)
-    idle = (steps.next_states == steps.states).all(axis=1)
+    idle = (steps.next_states == steps.states).all(axis=1) | np.isnan(steps.next_states[:, 0])
+    ordinary = nearest < (0.5 if exact else max(0.5, 3 * float(np.median(nearest))))
     bounds = np.cumsum([len(episode) for episode in episodes])[:-1]
     lengths, doubts = {}, []
     for number, (episode, ending, agrees, still) in enumerate(
-        zip(episodes, *(np.split(column, bounds) for column in (ends, nearest < 0.5, idle)), strict=True)
+        zip(episodes, *(np.split(column, bounds) for column in (ends, ordinary, idle)), strict=True)
     ):
         first = int(ending.argmax())
         if not exact:
-            if ending[-1] and len(episode) != step_limit and not episode.fragment:
-                lengths[number] = len(episode) - int(np.append(ending[::-1], False).argmin()) + 1
+            # Exploration never saw what lies beyond an ending, so there the model may be merely wrong.
+            tail = np.logical_and.accumulate((ending | still | ~agrees)[::-1])[::-1] & ending
+            if tail.any() and len(episode) != step_limit and not episode.fragment:
+                lengths[number] = int(tail.argmax()) + 1
         elif ending[:-1].any() and agrees[:first].all():
             # A walk that crosses an ending and then strays from the model may come from another map.
             if (ending | still)[first:].all() or agrees[first:].all():

@@ -85,6 +85,17 @@ def test_rows_past_the_ending_are_cut(model, exact):
     assert all(abs(len(long) - 5 - len(cut)) <= (not exact) for long, cut in zip(demos, mended, strict=True))
 
 
+def test_an_inexact_model_need_not_know_what_lies_far_beyond_the_ending():
+    class Shortsighted(RoughPuck):
+        def step(self, states, actions):
+            next_states, terminated = super().step(states, actions)
+            far = states[:, 0] > 2.4
+            return next_states - far[:, None], terminated & ~far
+
+    mended, _ = mend(pushes(Puck(), 1, extra=12), Dynamics(Shortsighted()), exact=False)
+    assert all(episode.terminated and 1.8 < episode.observations[-1, 0] < 2.3 for episode in mended)
+
+
 def test_an_inexact_model_overrules_no_flag_and_no_time_limit():
     (long,) = pushes(Puck(), 1, extra=5, episodes=1)
     flagged = Demos([Episode(long.observations, long.actions, terminated=True)])

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.demos.formats.errors import naming
@@ -39,10 +39,17 @@ def write(demos: Demos, path: Path) -> None:
         file.writelines(map(_line, demos))
 
 
+def lock(path: Path) -> BaseFileLock:
+    """What a writer of the file holds while it writes. It is a hidden file beside it."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS)
+
+
 class Recording:
     """Appends episodes to a file, which comes into being with the first of them. Nothing kept is ever overwritten.
 
-    Several recorders may share a file: they take turns, by a hidden lock file beside it.
+    Several recorders may share a file: they take turns, by its `lock`.
     """
 
     _episodes: list[Episode]
@@ -65,9 +72,7 @@ class Recording:
 
     def append(self, episode: Episode) -> None:
         """Add an episode. It is on the disk when this returns."""
-        target = self.path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS):
+        with lock(self.path):
             unchanged = self._seen is not None and self._seen == self._stamp()
             # Otherwise another recorder wrote, or a write failed part way.
             kept = None if unchanged and _version(episode) <= self._version else self._read()
