@@ -17,9 +17,9 @@ import numpy as np
 
 import rhirl_gym as rg
 from benchmarks.timing import row, seconds, table
+from benchmarks.toys import Puck, PuckEnv, puck_demos, puck_features
 from rhirl_gym.agents.catalog import AGENTS, make_agent
 from rhirl_gym.envs import ENV_IDS
-from tests.toys import Puck, PuckEnv, puck_demos, puck_features
 
 LANDER, _, NAVIGATION = ENV_IDS[:3]
 RHIRL = str(Path(sys.executable).with_name("rhirl"))

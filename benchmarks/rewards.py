@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 import rhirl_gym as rg
-from rhirl_gym.agents.report import PoorFitWarning
+from rhirl_gym.learning.report import PoorFitWarning
 
 NAVIGATION = "RHIRLNavigation-v0"
 

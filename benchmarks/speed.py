@@ -11,11 +11,10 @@ import gymnasium as gym
 import numpy as np
 
 import rhirl_gym as rg
+from benchmarks import reference
+from benchmarks.oracle import oracle_for
 from benchmarks.timing import row, seconds, table
 from rhirl_gym.planning.likelihood import Likelihood
-from rhirl_gym.planning.planner import Planner
-from tests import reference
-from tests.oracle import oracle_for
 
 LANDER = "RHIRLLunarLander-v0", "lander_braking"
 CAR = "RHIRLMountainCar-v0", "car_good"
@@ -42,26 +41,26 @@ def replayed(env, name):
 
 def measure(env, demos, horizon):
     """Our seconds and plain Python's, for each of `JOBS`. The last is only for finite models."""
-    agent = rg.RHIRL.paper(env, horizon).fit(demos)
+    agent = rg.RHIRL.paper(env, horizon, check=False).fit(demos)
     states, actions, weights = demos.states, demos.actions, agent.weights
     likelihood, batch = Likelihood(agent.planner, states, actions), np.resize(states, (1000, states.shape[1]))
     some, episodes = states[:: len(states) // 8], [list(episode.observations[:-1]) for episode in demos]
 
     def plain(work):
         started = time.perf_counter()
-        work(oracle_for(agent.model, agent.base_features, weights, *agent.backup))
+        work(oracle_for(agent.model, agent.model.feature_sets()[agent.features], weights, *agent.settings.backup))
         return time.perf_counter() - started
 
     def decide(episode):
         if agent.dynamics.states is not None:  # a finite model is solved once: charge that to every episode
-            agent.planner = Planner(agent.dynamics, agent.family, horizon, agent.backup)
+            agent.weights = np.nextafter(agent.weights, 0)
         for state in episode:
             agent.predict(state)
 
     gradient = plain(lambda oracle: oracle.log_likelihood(states.tolist(), actions.tolist(), horizon))
     decision = np.mean([plain(lambda oracle, s=tuple(state): oracle.q(s, horizon)) for state in some.tolist()])
     times = [
-        (seconds(lambda: rg.RHIRL.paper(env, horizon).fit(demos)), gradient * (agent.steps + 1)),
+        (seconds(lambda: rg.RHIRL.paper(env, horizon, check=False).fit(demos)), gradient * (agent.steps + 1)),
         (seconds(lambda: likelihood(weights)), gradient),
         (seconds(lambda: [decide(episode) for episode in episodes]) / len(states), decision),
         (seconds(lambda: agent.predict(batch)) / len(batch), decision),

@@ -13,10 +13,9 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.apprenticeship.reinforcement import SB3Solver as SB3Solver
     from rhirl_gym.agents.catalog import load_agent as load_agent
     from rhirl_gym.agents.cloning import BehaviorCloning as BehaviorCloning
-    from rhirl_gym.agents.full_horizon import FullHorizonIRL as FullHorizonIRL
     from rhirl_gym.agents.intentions import Intentions as Intentions
-    from rhirl_gym.agents.neural import NeuralRHIRL as NeuralRHIRL
-    from rhirl_gym.agents.report import PoorFitWarning as PoorFitWarning
+    from rhirl_gym.agents.presets import FullHorizonIRL as FullHorizonIRL
+    from rhirl_gym.agents.presets import NeuralRHIRL as NeuralRHIRL
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from rhirl_gym.evaluation.comparison import Comparison as Comparison
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
+    from rhirl_gym.learning.report import PoorFitWarning as PoorFitWarning
     from rhirl_gym.rollouts.collecting import collect as collect
     from rhirl_gym.sb3.learned_reward import LearnedReward as LearnedReward
     from rhirl_gym.sb3.policy import load_sb3 as load_sb3
@@ -58,14 +58,14 @@ _HOMES = {
     "RHIRL": "agents.rhirl",
     "Apprenticeship": "agents.apprenticeship.agent",
     "SB3Solver": "agents.apprenticeship.reinforcement",
-    "FullHorizonIRL": "agents.full_horizon",
-    "NeuralRHIRL": "agents.neural",
+    "FullHorizonIRL": "agents.presets",
+    "NeuralRHIRL": "agents.presets",
     "Intentions": "agents.intentions",
     "BehaviorCloning": "agents.cloning",
     "load_agent": "agents.catalog",
     "scripted_demos": "demos.scripted",
     "random_layout": "envs.navigation.maps",
-    "PoorFitWarning": "agents.report",
+    "PoorFitWarning": "learning.report",
     "Demos": "demos.episodes",
     "Episode": "demos.episodes",
     "load_demos": "demos.formats",

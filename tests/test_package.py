@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -30,28 +31,31 @@ def test_every_public_name_resolves():
     assert all(callable(getattr(rg, name)) for name in rg.__all__)
 
 
+def imports(path):
+    """The modules that a file imports when it runs, inside its functions too."""
+    nodes = [node for node in ast.parse(path.read_text()).body if "TYPE_CHECKING:" not in ast.unparse(node)[:20]]
+    return {node.module for top in nodes for node in ast.walk(top) if isinstance(node, ast.ImportFrom)}
+
+
 def test_imports_point_one_way():
-    layers = (
-        "models",
-        "rewards",
-        "planning",
-        "envs",
-        "demos",
-        "rollouts",
-        "learning",
-        "sb3",
-        "agents",
-        "evaluation",
-        "ui",
-    )
-    ranks = {layer: rank for rank, layer in enumerate(layers)}
+    layers = "models planning rewards envs demos rollouts learning sb3 agents evaluation ui"
+    ranks = {layer: rank for rank, layer in enumerate(layers.split())}
     for layer, rank in ranks.items():
         for path in (ROOT / "rhirl_gym" / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("rhirl_gym."):
-                    _, target, *rest = node.module.split(".")
-                    assert ranks.get(target, 0) <= rank, f"{path} imports {node.module}"
-                    assert layer != "agents" or not {"lander", "car", "navigation"} & set(rest), path
+            for module in imports(path):
+                if module.startswith("rhirl_gym."):
+                    _, target, *rest = module.split(".")
+                    assert ranks.get(target, 0) <= rank, f"{path} imports {module}"
+                    learns = layer in ("learning", "agents")
+                    assert not (learns and {"lander", "car", "navigation", "highway"} & set(rest)), path
+    assert not any(module.startswith("tests") for path in ROOT.glob("benchmarks/**/*.py") for module in imports(path))
+
+
+def test_the_learners_modules_import_no_circle():
+    folders = "models", "planning", "rewards", "rollouts", "learning", "agents"
+    paths = [path for folder in folders for path in (ROOT / "rhirl_gym" / folder).rglob("*.py")]
+    graph = {".".join(path.relative_to(ROOT).with_suffix("").parts): imports(path) for path in paths}
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)
 
 
 def test_a_kernel_that_cannot_be_cached_still_compiles():

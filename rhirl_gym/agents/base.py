@@ -5,68 +5,135 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rhirl_gym import checks
-from rhirl_gym.agents.report import PoorFitWarning, Report
-from rhirl_gym.agents.storage import Arrays, Header, write_agent
+from rhirl_gym.agents.storage.file import Header, write_agent
+from rhirl_gym.arrays import Arrays
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.envs.config import EnvConfig
+from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.learning.report import PoorFitWarning, Report
 from rhirl_gym.models.dynamics import draw
 from rhirl_gym.progress import Progress, silent
+from rhirl_gym.rollouts.record import START
 from rhirl_gym.spaces import Spaces
+from rhirl_gym.threads import one_blas_thread
+
+Learned = TypeVar("Learned")
+PARTS = "model", "features", "action_features", "solver", "network"
+"""The keywords that may hold a user's own code, which no file can keep."""
 
 
-class Agent(ABC):
-    """An agent is rebuilt, when loaded or transferred, as `cls(env, **options, **own_parts)` and then `_restore`."""
+class _Fitted(NamedTuple):
+    learned: Any
+    report: Report
+
+
+class Agent(ABC, Generic[Learned]):
+    """An environment, frozen `settings`, and what was learned, which only ever changes whole.
+
+    Each setting is a keyword of the constructor, and reads as an attribute.
+    """
 
     kind: ClassVar[str]
     """Its name in a saved file."""
 
-    def __init__(self, env: gym.Env, seed: int | None, **parts: Any) -> None:
-        """Each of `parts` is None, the name of a built-in one, or a user's own object."""
-        self.env, self.spaces = env, Spaces.of(env)
-        self.seed = int(np.random.default_rng().integers(2**31)) if seed is None else checks.whole("seed", seed)
-        self.options: dict[str, Any] = {"seed": self.seed}
-        self.options |= {name: part for name, part in parts.items() if isinstance(part, str)}
-        self.own_parts = {name: part for name, part in parts.items() if not isinstance(part, str | None)}
-        self.report = Report()
+    def __init__(self, env: gym.Env, settings: Any) -> None:
+        self.env, self.spaces, self.settings = env, Spaces.of(env), settings
+        self._fitted: _Fitted | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(vars(self).get("settings"), name):
+            raise AttributeError(f"this {type(self).__name__} has no attribute {name!r}")
+        return getattr(self.settings, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in getattr(vars(self).get("settings"), "__dataclass_fields__", ()) and not hasattr(type(self), name):
+            raise AttributeError(f"{name} is fixed when an agent is made; make another with {name}={value!r}")
+        super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple:
+        return type(self).restored, (self.env, self._header(), self._arrays() if self.fitted else {}, self.own_parts)
+
+    @property
+    def fitted(self) -> bool:
+        return self._fitted is not None
+
+    @property
+    def report(self) -> Report:
+        return self._fitted.report if self._fitted else Report()
+
+    @property
+    def own_parts(self) -> dict[str, Any]:
+        return {name: part for name, part in self._keywords().items() if name in PARTS and not isinstance(part, str)}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The other keywords, as JSON values."""
+        keywords, own = self._keywords(), self.own_parts
+        return {name: np.asarray(value).tolist() for name, value in keywords.items() if name not in own}
 
     def fit(self, demos: Demos | Iterable[Episode], progress: Progress = silent) -> Self:
-        """Learn afresh from demonstrations. `report` then says how it went."""
-        started, demos = time.process_time(), check_spaces(demos, self.env)
-        self.report = self._fit(demos, progress)
-        self.report.cpu_seconds = time.process_time() - started
-        self._warn()
-        return self
+        """Learn afresh from demonstrations. `report` then says how it went. A failure leaves the agent as it was."""
+        started, report = time.process_time(), Report()
+        with one_blas_thread():
+            learned = self._learn(check_spaces(demos, self.env), report, progress)
+        return self._adopt(learned, report, started)
 
     def predict(
-        self, observation: ArrayLike, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, None]:
-        """SB3's signature: the action for one observation, or actions [N] for a batch, and no recurrent state."""
-        states, single = self._states(observation)
-        actions = self._act(states) if deterministic else draw(self._probabilities(states), self._rng)
-        return actions[0] if single else actions, None
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[Any, np.ndarray | None]:
+        """SB3's signature: the action for one observation or actions [N] for a batch, and the agent's memory.
+
+        The memory is None unless the agent follows a route; pass it back as `state`. `action_masks` [A] or [N, A]
+        says which actions are allowed.
+        """
+        learned, (states, single) = self._learned, self.spaces.batch(observation)
+        phases, memory = self._phases(states, state, episode_start)
+        scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
+        if action_masks is not None:
+            masks = [self.spaces.choices.mask(row) for row in ([action_masks] if single else action_masks)]
+            allowed = [np.ones(scores.shape[1], bool) if mask is None else mask for mask in masks]
+            scores = np.where(allowed, scores, -np.inf)
+        if deterministic:
+            chosen = scores.argmax(axis=1)
+        else:
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            chosen = draw(odds / odds.sum(axis=1, keepdims=True), self._rng)
+        actions = self.spaces.decode_actions(chosen)
+        return actions[0] if single else actions, memory
+
+    def log_likelihood(self, demos: Demos | Iterable[Episode]) -> float:
+        """The summed log-probability of the demonstrated actions, as `predict(deterministic=False)` would draw them."""
+        return self._log_likelihood(self._learned, check_spaces(demos, self.env))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent for `load_agent`. A failed save leaves the old file whole."""
-        self._require_fit()
-        config = EnvConfig.of(self.env)
-        described = asdict(config) if config else None, asdict(self.spaces), asdict(self.report)
-        write_agent(path, Header(self.kind, self.options, list(self.own_parts), *described), self._arrays())
+        write_agent(path, self._header(), self._arrays())
 
     @classmethod
-    def rebuilt(
+    def restored(cls, env: gym.Env, header: Header, arrays: Arrays, parts: dict[str, Any]) -> Self:
+        """The agent that was saved as `header` and `arrays`, given its own `parts` again."""
+        agent = cls._blank(env, Spaces.from_header(header.spaces), header.options, header.own_parts, parts)
+        if arrays:
+            agent._fitted = _Fitted(agent._restore(arrays), Report(**header.report))
+        return agent
+
+    @classmethod
+    def _blank(
         cls, env: gym.Env, spaces: Spaces, options: dict[str, Any], needed: Iterable[str], parts: dict[str, Any]
     ) -> Self:
-        """A blank agent like one that had these `spaces`, `options` and `needed` own parts, given those again."""
         if (found := Spaces.of(env)) != spaces:
             raise ValueError(f"the agent learned in an environment with {spaces}, but this one has {found}")
         if missing := [name for name in needed if parts.get(name) is None]:
@@ -74,40 +141,76 @@ class Agent(ABC):
             raise ValueError(f"the agent was made with your own {' and '.join(missing)}; pass {again} again")
         return cls(env, **options | {name: part for name, part in parts.items() if part is not None})
 
-    @property
     @abstractmethod
-    def fitted(self) -> bool: ...
+    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
+        """Write to `report`, and change nothing else."""
 
     @abstractmethod
-    def _fit(self, demos: Demos, progress: Progress) -> Report: ...
+    def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        """The log-probability [N, A] of each action in states [N, D], at phases [N] if it follows a route."""
 
-    @abstractmethod
-    def _probabilities(self, states: np.ndarray) -> np.ndarray:
-        """The chance [N, A] of each action in states [N, D], when not acting deterministically."""
+    def _scores(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        """[N, A], of which the best is taken when acting deterministically."""
+        return self._log_policy(learned, states, phases)
 
-    def _act(self, states: np.ndarray) -> np.ndarray:
-        return self._probabilities(states).argmax(axis=1)
+    def _followed(self, learned: Learned) -> Route | None:
+        return None
 
     @abstractmethod
     def _arrays(self) -> Arrays:
         """All that was learned."""
 
     @abstractmethod
-    def _restore(self, arrays: Arrays) -> None:
+    def _restore(self, arrays: Arrays) -> Learned:
         """Take back what `_arrays` gave, checking its shapes."""
+
+    @property
+    def _learned(self) -> Learned:
+        if self._fitted is None:
+            raise ValueError(f"this {type(self).__name__} has not learned yet; call fit(demos) first")
+        return self._fitted.learned
+
+    def _adopt(self, learned: Learned, report: Report, started: float | None = None) -> Self:
+        report.cpu_seconds += 0 if started is None else time.process_time() - started
+        self._fitted = _Fitted(learned, report)
+        for warning in report.warnings if started is not None else ():
+            warnings.warn(warning, PoorFitWarning, stacklevel=3)
+        return self
+
+    def _phases(self, states: np.ndarray, memory: Any = None, episode_start: Any = None) -> tuple[Any, Any]:
+        """The phases [N] to act at, and the memory [N, 1] to hand back.
+
+        A call with neither memory nor `episode_start` may begin an episode, or come from a caller who keeps no
+        memory. So it acts on a guess at the phase, but hands back the memory of a beginning.
+        """
+        if (route := self._followed(self._learned)) is None:
+            return None, None
+        before = np.full(len(states), START) if memory is None else np.ravel(memory)
+        if before.shape != (len(states),) or not np.isin(before, range(START, route.done + 1)).all():
+            raise ValueError(
+                f"expected the state that predict returned for these {len(states)} episodes, got {memory!r}"
+            )
+        starting = np.ravel(False if episode_start is None else episode_start)
+        phases = route.advance(states, np.where(starting, START, before).astype(np.int64))
+        acted = (
+            phases if memory is not None else np.where(starting, phases, route.advance(states, route.recall(states)))
+        )
+        return acted, phases[:, None]
+
+    def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
+        route, actions = self._followed(learned), demos.actions
+        phases = route and np.concatenate([route.phases(episode.states, loosely=True) for episode in demos])
+        return float(self._log_policy(learned, demos.states, phases)[np.arange(len(actions)), actions].sum())
+
+    def _keywords(self) -> dict[str, Any]:
+        values = {field.name: getattr(self.settings, field.name) for field in fields(self.settings)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _header(self) -> Header:
+        config = EnvConfig.of(self.env)
+        described = asdict(config) if config else None, self.spaces.header(), asdict(self.report)
+        return Header(self.kind, self.options, list(self.own_parts), *described)
 
     @cached_property
     def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.seed)
-
-    def _states(self, observation: ArrayLike) -> tuple[np.ndarray, bool]:
-        self._require_fit()
-        return self.spaces.batch(observation)
-
-    def _require_fit(self) -> None:
-        if not self.fitted:
-            raise ValueError(f"this {type(self).__name__} has not learned yet; call fit(demos) first")
-
-    def _warn(self) -> None:
-        for warning in self.report.warnings:
-            warnings.warn(warning, PoorFitWarning, stacklevel=3)
+        return np.random.default_rng(self.settings.seed)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium as gym
 
 from rhirl_gym import checks
-from rhirl_gym.agents.report import Report
-from rhirl_gym.agents.storage import read_agent
+from rhirl_gym.agents.storage.file import read_agent
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.spaces import AbsentEnv, Spaces
 
@@ -18,9 +17,9 @@ if TYPE_CHECKING:
 
 _CLASSES = {
     "rhirl": "rhirl:RHIRL",
-    "paper": "paper:PaperRHIRL",
-    "full-horizon": "full_horizon:FullHorizonIRL",
-    "neural": "neural:NeuralRHIRL",
+    "paper": "rhirl:PaperRHIRL",
+    "full-horizon": "presets:FullHorizonIRL",
+    "neural": "presets:NeuralRHIRL",
     "intentions": "intentions:Intentions",
     "cloning": "cloning:BehaviorCloning",
     "apprenticeship": "apprenticeship.agent:Apprenticeship",
@@ -36,15 +35,17 @@ class Entry(NamedTuple):
     fixed: Mapping[str, Any] = {}
 
 
-_LOOKAHEAD = ("horizon", "features", "max_memory")
+_LOOKAHEAD = ("horizon", "task", "check", "features", "max_memory")
 _REHEARSED = (*_LOOKAHEAD, "rehearse", "hurry")
-_MATCHING = ("features", "max_memory", "solver", "iterations")
+_MATCHING = ("task", "features", "max_memory", "solver", "iterations")
 AGENTS = {
     "rhirl": Entry(
         "rhirl", "receding-horizon IRL, rehearsed", (*_REHEARSED, "model", "explore_steps", "practice_steps")
     ),
     "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
-    "full-horizon": Entry("full-horizon", "maximum-likelihood IRL, on a finite model", ("features", "max_memory")),
+    "full-horizon": Entry(
+        "full-horizon", "maximum-likelihood IRL, on a finite model", ("task", "features", "max_memory")
+    ),
     "neural": Entry("neural", "RHIRL with a neural reward", (*_REHEARSED, "hidden")),
     "intentions": Entry("intentions", "RHIRL for each of several intentions", (*_REHEARSED, "intentions", "follow")),
     "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", _MATCHING),
@@ -81,21 +82,17 @@ def load_agent(
     header, arrays = read_agent(path)
     parts = {"model": model, "features": features, "action_features": action_features, "solver": solver}
     try:
-        spaces = Spaces(**header.spaces)
         if env is None:
-            env = EnvConfig(**header.env).make() if header.env else AbsentEnv(spaces)
-        agent = _class(header.kind).rebuilt(env, spaces, header.options, header.own_parts, parts | {"network": network})
-        agent._restore(arrays)
-        agent.report = Report(**header.report)
+            env = EnvConfig(**header.env).make() if header.env else AbsentEnv(Spaces.from_header(header.spaces))
+        return _class(header.kind).restored(env, header, arrays, parts | {"network": network})
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     except (TypeError, KeyError, IndexError) as error:
         raise ValueError(
             f"{path} does not hold a whole {header.kind} agent that fits these parts: {error!r}"
         ) from error
-    return agent
 
 
-def _class(kind: str) -> type["Agent"]:
+def _class(kind: str) -> Any:
     module, name = _CLASSES[checks.one_of("the kind of agent", kind, _CLASSES)].split(":")
     return getattr(import_module(f"{__package__}.{module}"), name)

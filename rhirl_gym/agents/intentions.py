@@ -1,8 +1,9 @@
 """Several intentions in one unlabelled set of demonstrations."""
 
 import time
+import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -11,21 +12,42 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
-from rhirl_gym.agents.cleaning import clean
-from rhirl_gym.agents.clustering import Clustering
-from rhirl_gym.agents.report import Report
 from rhirl_gym.agents.rhirl import RHIRL
-from rhirl_gym.agents.storage import Arrays, nested, within
+from rhirl_gym.arrays import Arrays, nested, within
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
+from rhirl_gym.learning import settings
+from rhirl_gym.learning.em import Clustering
+from rhirl_gym.learning.objective.cleaning import Tries
+from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.learning.report import PoorFitWarning, Report
 from rhirl_gym.progress import Progress
-from rhirl_gym.threads import one_blas_thread
 
 MOST_INTENTIONS, MOST_RESTARTS = 100, 1000
-_OF_THE_FOLLOWED = ("weights", "feature_names", "reward", "transition_reward", "q_values")
 
 
-class Intentions(Agent):
+@dataclass(frozen=True, kw_only=True)
+class Settings(settings.Settings):
+    intentions: int
+    restarts: int
+    follow: int
+
+
+@dataclass(frozen=True)
+class Learned:
+    agents: list[RHIRL]
+    judge: RHIRL
+    """Fitted to every episode at once. It settles the model and the features in which they are compared."""
+    mixture: Arrays
+
+
+def _of_the_followed(name: str) -> Any:
+    return property(
+        lambda self: getattr(self._followed_agent, name), lambda self, value: setattr(self._followed_agent, name, value)
+    )
+
+
+class Intentions(Agent[Learned]):
     """Sorts episodes into `intentions` clusters by EM, and fits an RHIRL agent to each. Other keywords go to those.
 
     After `fit`, `agents` lists them, commonest first, and `assignments` [E] gives each episode's. This agent acts as
@@ -33,6 +55,8 @@ class Intentions(Agent):
     """
 
     kind = "intentions"
+    weights, feature_names, task, route = map(_of_the_followed, ("weights", "feature_names", "task", "route"))
+    reward, transition_reward, q_values = map(_of_the_followed, ("reward", "transition_reward", "q_values"))
 
     def __init__(
         self,
@@ -44,29 +68,27 @@ class Intentions(Agent):
         follow: int = 0,
         **options: Any,
     ) -> None:
-        super().__init__(env, seed)
-        template = RHIRL(env, seed=self.seed, **options)
-        self._keywords, self.own_parts = template.options | template.own_parts, template.own_parts
-        self.options = template.options | {
-            "intentions": checks.whole("intentions", intentions, 1, MOST_INTENTIONS),
-            "restarts": checks.whole("restarts", restarts, 1, MOST_RESTARTS),
-        }
-        self.agents: list[RHIRL] = []
-        self.follow = follow
+        checks.whole("intentions", intentions, 1, MOST_INTENTIONS)
+        checks.whole("restarts", restarts, 1, MOST_RESTARTS)
+        checks.whole("follow", follow, 0, intentions - 1)
+        self._template = RHIRL(env, seed=seed, **options)
+        super().__init__(
+            env, Settings(**vars(self._template.settings), intentions=intentions, restarts=restarts, follow=follow)
+        )
 
     @property
-    def fitted(self) -> bool:
-        return bool(self.agents)
+    def agents(self) -> list[RHIRL]:
+        return self._learned.agents if self.fitted else []
 
     @property
     def follow(self) -> int:
         """Which of `agents` acts. Set it to change intention."""
-        return self.options["follow"]
+        return self.settings.follow
 
     @follow.setter
     def follow(self, number: int) -> None:
-        count = len(self.agents) or self.options["intentions"]
-        self.options["follow"] = checks.whole("follow", number, 0, count - 1)
+        count = len(self.agents) or self.settings.intentions
+        self.settings = replace(self.settings, follow=checks.whole("follow", number, 0, count - 1))
 
     @property
     def assignments(self) -> np.ndarray:
@@ -76,112 +98,116 @@ class Intentions(Agent):
     @property
     def responsibilities(self) -> np.ndarray:
         """[E, K] The chance of each intention, for each episode that was fitted."""
-        self._require_fit()
-        return self._mixture["responsibilities"]
+        return self._learned.mixture["responsibilities"]
 
     @property
     def shares(self) -> np.ndarray:
         """[K] How common each intention is."""
-        self._require_fit()
-        return self._mixture["shares"]
+        return self._learned.mixture["shares"]
 
     def classify(self, demos: Demos | Iterable[Episode]) -> np.ndarray:
         """The chance [E, K] of each intention, for new episodes."""
-        shares = self.shares
-        return self._clustering(self._judge, check_spaces(demos, self.env)).expect(self._mixture["weights"], shares)[0]
+        learned = self._learned
+        return _clustering(learned.judge, check_spaces(demos, self.env)).expect(
+            learned.mixture["weights"], self.shares
+        )[0]
 
     def transfer(self, env: gym.Env, **keywords: Any) -> Self:
         """A new agent with the same intentions in a changed world. The keywords are those of `RHIRL.transfer`."""
-        self._require_fit()
-        started = time.process_time()
-        agents = [agent.transfer(env, **keywords) for agent in self.agents]
-        moved = self.rebuilt(env, self.spaces, self.options, self.own_parts, agents[0].own_parts)
-        moved.agents, moved._mixture = agents, self._mixture
-        keywords["rehearse"] = False
-        moved._judge = self._judge.transfer(env, **keywords)
-        moved.report = moved._with_agents(replace(self.report, notes=[], warnings=[], left_out=[]))
-        moved.report.cpu_seconds += time.process_time() - started
-        return moved
+        old, started = self._learned, time.process_time()
+        with warnings.catch_warnings(action="ignore", category=PoorFitWarning):  # its own report gathers them
+            agents = [agent.transfer(env, **keywords) for agent in old.agents]
+            learned = Learned(agents, old.judge.transfer(env, **{**keywords, "rehearse": False}), old.mixture)
+        report = replace(self.report, notes=[], warnings=[], left_out=[])
+        self._gather(learned, report)
+        return self._blank(env, self.spaces, self.options, self.own_parts, agents[0].own_parts)._adopt(
+            learned, report, started
+        )
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _OF_THE_FOLLOWED or not self.fitted:
-            raise AttributeError(f"this {type(self).__name__} has no attribute {name!r}")
-        return getattr(self.agents[self.follow], name)
-
-    def _fit(self, demos: Demos, progress: Progress) -> Report:
-        count, restarts = self.options["intentions"], self.options["restarts"]
+    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
+        count, rng = self.settings.intentions, np.random.default_rng(self.settings.seed)
         if len(demos) < count:
             raise ValueError(f"{count} intentions need at least as many episodes, got {len(demos)}")
-        judge = self._fitted(self._blank(rehearse=False, hurry=False), demos, progress)  # it settles model and features
-        with one_blas_thread():
-            mixture = self._clustering(judge, demos).best(count, restarts, np.random.default_rng(self.seed), progress)
-        labels = mixture.responsibilities.argmax(axis=1)
-        sizes = np.bincount(labels, minlength=count)
-        kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        if self.follow >= len(kept):
-            raise ValueError(f"follow={self.follow} names no intention: only {len(kept)} were found")
-        clusters = [Demos(compress(demos, labels == label), demos.env) for label in kept]
-        self.agents, self._judge = [self._fitted(self._blank(), cluster, progress) for cluster in clusters], judge
-        self._mixture = {
-            "weights": mixture.weights[kept],
-            "shares": _normalised(mixture.shares[kept]),
-            "responsibilities": _normalised(mixture.responsibilities[:, kept]),
+        with warnings.catch_warnings(action="ignore", category=PoorFitWarning):
+            judge = self._judge("reach" if any(episode.terminated for episode in demos) else "survive").fit(
+                demos, progress
+            )
+            found = _clustering(judge, demos).best(count, self.settings.restarts, rng, progress)
+            labels = found.responsibilities.argmax(axis=1)
+            sizes = np.bincount(labels[[not episode.failed for episode in demos]], minlength=count)
+            kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+            if self.follow >= len(kept):
+                raise ValueError(f"follow={self.follow} names no intention: only {len(kept)} were found")
+            agents = [
+                self._member().fit(Demos(compress(demos, labels == label), demos.env), progress) for label in kept
+            ]
+        mixture = {
+            "weights": found.weights[kept],
+            "shares": _normalised(found.shares[kept]),
+            "responsibilities": _normalised(found.responsibilities[:, kept] + 1e-300),
         }
-        report = Report(len(demos), len(demos.actions), [], mixture.converged, mixture.log_likelihood)
+        report.episodes, report.steps, report.converged = len(demos), len(demos.actions), found.converged
+        report.log_likelihood = sum(agent.report.log_likelihood or 0 for agent in agents)
         if len(kept) < count:
             report.notes.append(f"Of {count} intentions, {len(kept)} explained every episode; the rest were dropped.")
-        for spent in ("model_steps", "env_steps"):
-            setattr(report, spent, sum(getattr(agent.report, spent) for agent in (judge, *self.agents)))
-        return self._with_agents(report)
+        report.model_steps = sum(agent.report.model_steps for agent in (judge, *agents))
+        report.env_steps = sum(agent.report.env_steps for agent in (judge, *agents))
+        self._gather(learned := Learned(agents, judge, mixture), report)
+        return learned
 
-    def _with_agents(self, report: Report) -> Report:
+    def _gather(self, learned: Learned, report: Report) -> None:
         """Add what each intention's agent says of itself."""
-        for number, agent in enumerate(self.agents):
-            episodes = np.flatnonzero(self.assignments == number).tolist()
+        for number, agent in enumerate(learned.agents):
+            episodes = np.flatnonzero(learned.mixture["responsibilities"].argmax(axis=1) == number).tolist()
             listed = ", ".join(map(str, episodes[:20])) + (f" and {len(episodes) - 20} more" if episodes[20:] else "")
             report.notes.append(" ".join([f"Intention {number}: episodes {listed}.", *agent.report.notes]))
             report.left_out += [f"{what} (counting within intention {number})" for what in agent.report.left_out]
             report.warnings += [f"for intention {number}, {warning}" for warning in agent.report.warnings]
-        report.match = self.agents[self.follow].report.match
-        return report
+        followed = learned.agents[self.follow].report
+        report.match, report.lesson = followed.match, followed.lesson
 
-    def _blank(self, **changes: Any) -> RHIRL:
-        return RHIRL(self.env, **self._keywords | changes)
+    @property
+    def _followed_agent(self) -> RHIRL:
+        if not self.fitted:
+            raise AttributeError("this Intentions has not learned yet; call fit(demos) first")
+        return self.agents[self.follow]
 
-    @staticmethod
-    def _fitted(agent: RHIRL, demos: Demos, progress: Progress) -> RHIRL:
-        """Fit without warning: this agent's own report gathers the warnings."""
-        started = time.process_time()
-        agent.report = agent._fit(demos, progress)
-        agent.report.cpu_seconds = time.process_time() - started
-        return agent
+    def _member(self, **changes: Any) -> RHIRL:
+        return RHIRL(self.env, **self._template.options | self._template.own_parts | changes)
 
-    @staticmethod
-    def _clustering(judge: RHIRL, demos: Demos) -> Clustering:
-        """Cleaning each episode alone drops its idle steps, but not an episode for being unlike the others."""
-        return Clustering(judge.planner, Demos(clean(Demos([episode]), None).demos[0] for episode in demos))
+    def _judge(self, task: str | None = None) -> RHIRL:
+        return self._member(rehearse=False, hurry=False, check=False, task=task)
 
-    def _act(self, states: np.ndarray) -> np.ndarray:
-        return self.agents[self.follow]._act(states)
+    def _scores(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        return self._followed_agent._scores(self._followed_agent._learned, states, phases)
 
-    def _probabilities(self, states: np.ndarray) -> np.ndarray:
-        return self.agents[self.follow]._probabilities(states)
+    def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        return self._followed_agent._log_policy(self._followed_agent._learned, states, phases)
+
+    def _followed(self, learned: Learned) -> Route | None:
+        return self._followed_agent._learned.controller.route
 
     def _arrays(self) -> Arrays:
-        arrays = nested("mixture", self._mixture) | nested("judge", self._judge._arrays())
-        for number, agent in enumerate(self.agents):
+        learned = self._learned
+        arrays = nested("mixture", learned.mixture) | nested("judge", learned.judge._arrays())
+        for number, agent in enumerate(learned.agents):
             arrays |= nested(f"agent{number}", agent._arrays())
         return arrays
 
-    def _restore(self, arrays: Arrays) -> None:
-        self._mixture, self._judge = within("mixture", arrays), self._blank(rehearse=False, hurry=False)
-        self._judge._restore(within("judge", arrays))
-        count = checks.whole("the number of intentions", len(self._mixture["shares"]), self.follow + 1, MOST_INTENTIONS)
-        if self._mixture["weights"].shape != (count, len(self._judge.weights)):
-            raise ValueError(f"expected {count} rewards for the intentions, got shape {self._mixture['weights'].shape}")
-        self.agents = [self._blank() for _ in range(count)]
-        for number, agent in enumerate(self.agents):
-            agent._restore(within(f"agent{number}", arrays))
+    def _restore(self, arrays: Arrays) -> Learned:
+        def filled(agent: RHIRL, name: str) -> RHIRL:
+            return agent._adopt(agent._restore(within(name, arrays)), Report())
+
+        mixture, judge = within("mixture", arrays), filled(self._judge(), "judge")
+        count = checks.whole("the number of intentions", len(mixture["shares"]), self.follow + 1, MOST_INTENTIONS)
+        if mixture["weights"].shape != (count, len(judge.weights)):
+            raise ValueError(f"expected {count} rewards for the intentions, got shape {mixture['weights'].shape}")
+        return Learned([filled(self._member(), f"agent{number}") for number in range(count)], judge, mixture)
+
+
+def _clustering(judge: RHIRL, demos: Demos) -> Clustering:
+    """Idle steps are dropped, but no episode for being unlike the others."""
+    return Clustering(judge.planner, Tries.of(demos).demos)
 
 
 def _normalised(probs: np.ndarray) -> np.ndarray:

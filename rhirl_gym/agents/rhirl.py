@@ -1,60 +1,73 @@
 """Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
 
-import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rhirl_gym import checks
-from rhirl_gym.agents import posterior
-from rhirl_gym.agents.cleaning import clean
-from rhirl_gym.agents.models.base import LearnedModel
-from rhirl_gym.agents.models.finite import TableModel
-from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.rehearsal.endings import GoodEndings, before_the_fall, by_chance, were_falls
-from rhirl_gym.agents.rehearsal.intent import Intent
-from rhirl_gym.agents.rehearsal.likeness import thinned
-from rhirl_gym.agents.rehearsal.practice import ModelPractice, Practice, RealPractice
-from rhirl_gym.agents.rehearsal.search import MOST_NODES, Rehearsal
-from rhirl_gym.agents.report import POOR_MATCH, Report
 from rhirl_gym.agents.reward_learner import RewardLearner
-from rhirl_gym.agents.storage import Arrays
-from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.envs.config import step_limit
-from rhirl_gym.models.dynamics import SAMPLES, Dynamics, Standstill
-from rhirl_gym.planning.budget import MAX_HORIZON, MAX_MEMORY
-from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.arrays import Arrays, unpack
+from rhirl_gym.demos.episodes import Demos
+from rhirl_gym.envs.offered import model_of
+from rhirl_gym.learning import checking
+from rhirl_gym.learning.controller import Controller, Fit
+from rhirl_gym.learning.hypotheses import final_starts, fit_goal, fit_route, goal_seekers, rehearse
+from rhirl_gym.learning.objective.detours import evident_route, missed_route
+from rhirl_gym.learning.objective.reading import read
+from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.learning.report import Report
+from rhirl_gym.learning.settings import PRACTICE_STEPS, Settings
+from rhirl_gym.learning.world import World, reconcile
+from rhirl_gym.models.dynamics import SAMPLES
+from rhirl_gym.planning.budget import MAX_MEMORY
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.rollouts import Rollouts
-from rhirl_gym.planning.sweeps import ENDINGS, Backup, log_softmax
+from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.progress import Progress
+from rhirl_gym.rewards.basis import Basis, Features
 from rhirl_gym.rewards.features import ActionFeatures
-from rhirl_gym.threads import one_blas_thread
-
-if TYPE_CHECKING:
-    from rhirl_gym.agents.paper import PaperRHIRL
-
-PRACTICE_STEPS = 600_000
+from rhirl_gym.rollouts.practice import Practice
+from rhirl_gym.rollouts.record import Policies
+from rhirl_gym.spaces import checked_env
 
 
-class RHIRL(RewardLearner):
+@dataclass(frozen=True)
+class Learned:
+    world: World
+    fit: Fit
+    controller: Controller
+
+    @property
+    def names(self) -> list[str]:
+        return self.controller.names
+
+    @property
+    def size(self) -> int:
+        return self.controller.size
+
+    def policy(self, remembers: bool = True) -> Policies:
+        return self.controller.policies(self.fit.weights[None], remembers=remembers)
+
+    def rewards(self, phases: Any, *transitions: Any) -> np.ndarray:
+        return self.controller.rewards(phases, self.fit.weights, *transitions)
+
+
+class RHIRL(RewardLearner[Learned]):
     """Finds the reward under which looking `horizon` steps ahead explains the demonstrations, then rehearses it.
 
     Args:
         horizon: Steps of lookahead, from 0 (plain imitation). The model's `default_horizon`, or 2, if None.
+        task: What the lesson is: "reach", "stay", "survive" or "route". If None, the demonstrations say.
         features: A function from states [N, D] to [N, F], or the name of built-in ones.
         action_features: A function from states [N, D] and actions [N] to [N, G], for rewards on actions.
         model: What to look ahead in. By default the environment's own model, else its "table", else a "learned" one.
         explore_steps: Steps of exploration for a learned model; if None, 10,000, or 50,000 with discrete observations.
-        practice_steps: The most steps that rehearsal may take in the real environment, as it does with a learned model.
+        practice_steps: The most steps, besides those, that it may take in the environment when the model is inexact.
         rehearse: Refine the reward by trying it from the environment's starts.
         hurry: Rehearse to finish as fast as possible, instead of in the demonstrator's style.
+        check: Try the finished agent from fresh starts, for `report.match`.
         endings: Inside the lookahead, an ending "absorb"s, "stop"s the reward, or lets the episode "continue".
         beta, gamma: The Boltzmann policy's sharpness, and the discount.
         samples: Outcomes drawn for each action of a model that can only sample.
@@ -62,18 +75,21 @@ class RHIRL(RewardLearner):
     """
 
     kind = "rhirl"
+    settings: Settings
 
     def __init__(
         self,
         env: gym.Env,
-        horizon: int | None = None,
+        horizon: int | str | None = None,
         *,
         seed: int | None = 0,
+        task: str | None = None,
         features: Features = None,
         action_features: ActionFeatures | None = None,
         model: Any = None,
         rehearse: bool = True,
         hurry: bool = False,
+        check: bool = True,
         endings: str = "absorb",
         beta: float = 1.0,
         gamma: float = 1.0,
@@ -82,172 +98,133 @@ class RHIRL(RewardLearner):
         explore_steps: int | None = None,
         practice_steps: int = PRACTICE_STEPS,
     ) -> None:
-        super().__init__(env, seed, model, features, action_features, samples, explore_steps)
-        if hurry and not rehearse:
-            raise ValueError("hurry=True is learned in rehearsal, so it needs rehearse=True")
-        horizon = getattr(self.model, "default_horizon", 2) if horizon is None else horizon
-        self.horizon = checks.whole("horizon", horizon, 0, MAX_HORIZON)
-        self.rehearse, self.hurry = bool(rehearse), bool(hurry)
-        self.max_memory = checks.positive("max_memory", max_memory)
-        self.practice_steps = self.options["practice_steps"] = checks.whole("practice_steps", practice_steps)
-        self.backup = Backup(
-            checks.positive("beta", beta),
-            checks.number("gamma", gamma, 0, 1),
-            checks.one_of("endings", endings, ENDINGS),
-        )
-        self.options |= {name: getattr(self, name) for name in ("horizon", "rehearse", "hurry", "max_memory")}
-        self.options |= self.backup._asdict()
-        self._intent: Intent | None = None
-        self._endings: GoodEndings | None = None
-        self._scales, self._round_horizon = np.empty(0), MAX_HORIZON
-        self._chooses_features = features is None
-        self._taken: np.ndarray | None = None
-        self._stand_ins: np.ndarray | None = None
+        super().__init__(env, Settings.among(locals()))
+        if horizon != "full":
+            self.settings = replace(self.settings, horizon=self.horizon)
+        self.settings.horizon_in(self._unfitted_world)
 
     @staticmethod
-    def paper(env: gym.Env, horizon: int, **options: Any) -> "PaperRHIRL":
+    def paper(env: gym.Env, horizon: int, **options: Any) -> "RHIRL":
         """The paper's own features and training. `learning_rate=` and `steps=` replace its values."""
-        from rhirl_gym.agents.paper import PaperRHIRL
-
         return PaperRHIRL(env, horizon, **options)
 
-    def q_values(self, observation: ArrayLike) -> np.ndarray:
-        """Q [A] for one observation, or [N, A] for a batch."""
-        states, single = self._states(observation)
-        q = self.planner.q_values(states, self.weights)
+    @property
+    def horizon(self) -> int:
+        return self.settings.horizon_in(self._unfitted_world)
+
+    @property
+    def planner(self) -> Planner:
+        """The goal's or, on a route that has no goal, the route's."""
+        return self._or_untrained.controller.legs[0].planner
+
+    def q_values(self, observation: ArrayLike, state: Any = None) -> np.ndarray:
+        """Q [A] for one observation, or [N, A] for a batch. `state` is as for `predict`."""
+        learned, (states, single) = self._learned, self.spaces.batch(observation)
+        q = learned.controller.q_values(states, self._phases(states, state)[0], learned.fit.weights)
         return q[0] if single else q
 
-    def _act(self, states: np.ndarray) -> np.ndarray:
-        best = self.planner.q_values(states, self.weights).argmax(1)
-        return best if self._stand_ins is None else self._stand_ins[states[:, 0].astype(int), best]
+    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
+        settings, rng = self.settings, np.random.default_rng([self.settings.seed, 2])
+        world, demos = reconcile(self._world(), demos, settings.explore_steps, report, progress)
+        explored = report.env_steps
+        reading = read(world, demos, settings, self.horizon, settings.practice_steps / 10, report)
+        taught = Demos(episode for episode in demos if not episode.failed) if settings.as_published else reading.demos
+        with world.in_truth(settings.practice_steps + explored - report.env_steps, rng, report) as truth:
+            refine = partial(rehearse, world, settings, truth=truth, report=report, progress=progress)
+            fit = fit_goal(world, settings, reading, taught, report, progress)
+            route = evident_route(world, reading, settings.task)
+            if settings.rehearse and (route is None or (fit.objective and fit.objective.ends)):
+                fit = refine(fit)
+            if route is None and (settings.check or not settings.as_published):
+                seekers = goal_seekers(world, settings, reading, self._in(world, fit).policy())
+                route = missed_route(world, reading, settings.task, seekers, truth, report)
+            if route and fit.objective and (settings.as_published or self.horizon == 0):
+                fit = replace(fit, objective=replace(fit.objective, route=route))  # it is judged, but cannot follow
+            elif route:
+                fit = fit_route(world, settings, fit, route, taught)
+                fit = refine(fit) if settings.rehearse else fit
+            learned = self._checked(world, fit, truth, report)
+        if settings.as_published:
+            report.episodes, report.steps, report.left_out = len(taught), len(taught.actions), []
+        report.log_likelihood = self._log_likelihood(learned, taught)
+        report.model_steps = world.dynamics.steps_taken
+        return learned
 
-    def _probabilities(self, states: np.ndarray) -> np.ndarray:
-        return np.exp(log_softmax(self.planner.q_values(states, self.weights), self.backup.beta))
+    def _adapt(self, world: World, fit: Fit, rehearses: bool | None, report: Report, progress: Progress) -> Learned:
+        settings, rng = self.settings, np.random.default_rng([self.settings.seed, 2])
+        fit = replace(fit, objective=fit.objective and fit.objective.within(world.dynamics))
+        with world.in_truth(settings.practice_steps, rng, report) as truth:
+            if settings.rehearse if rehearses is None else rehearses:
+                if fit.has_goal and fit.tracked is not None:  # the goal first, and on its own
+                    goal = rehearse(
+                        world, settings, fit.goal_alone(self._in(world, fit).controller), truth, report, progress
+                    )
+                    fit = replace(fit, weights=np.append(goal.weights, fit.weights[len(goal.weights) :]))
+                fit = rehearse(world, settings, fit, truth, report, progress)
+            return self._checked(world, fit, truth, report)
 
-    def _freeze_features(self, states: np.ndarray, standardisation: np.ndarray | None = None) -> None:
-        super()._freeze_features(states, standardisation)
-        dynamics = self.dynamics
-        if self.horizon == 0:
-            actions = getattr(self.model, "action_names", None) or [f"action {i}" for i in range(dynamics.n_actions)]
-            self._family, dynamics = self.family.as_preferences(actions), Dynamics(Standstill(dynamics.n_actions))
-        self.planner = Planner(dynamics, self.family, max(self.horizon, 1), self.backup, self.max_memory)
+    def _checked(self, world: World, fit: Fit, truth: Practice, report: Report) -> Learned:
+        learned = self._in(world, fit)
+        controller, objective = learned.controller, fit.objective
+        checking.describe(world, objective, controller.features, report)
+        if objective and self.settings.check:
+            n_starts = final_starts(world, controller.legs[-1].planner, fit)
+            trial = partial(checking.trial, world, objective, controller.features, truth=truth)
+            forgetful = partial(trial, learned.policy(False), n_starts=n_starts // 4) if controller.route else None
+            advice = "Add demonstrations from other starts, or try another horizon or other features."
+            verdict = trial(learned.policy(), n_starts=n_starts)
+            checking.conclude(world, objective, controller.features, verdict, advice, report, forgetful)
+        return learned
 
-    def _learn(self, demos: Demos, progress: Progress) -> Report:
-        report, limit = Report(), step_limit(self.env)
-        kept, report.left_out = clean(demos, limit)
-        chance = self._by_chance(_whole(kept), report)
-        if fell := chance is not None and were_falls(_whole(kept), chance):
-            kept, report.left_out = clean(Demos(map(before_the_fall, demos), demos.env), limit)
-            report.notes.append("It took the task to be lasting, and the demonstrations' endings for accidents.")
-        states, actions = kept.states, kept.actions
-        report.episodes, report.steps = len(kept), len(states)
-        self._choose_features(any(not episode.terminated for episode in _whole(kept)))
-        self._freeze_features(states)
-        if isinstance(self.model, TableModel):
-            edges = np.arange(len(self.model.states) + 1), np.arange(self.spaces.n_actions + 1)
-            self._keep_habits(np.histogram2d(states[:, 0], actions, edges)[0])
-        progress("fitting", 0, 1)
-        with one_blas_thread():
-            self.weights, report.log_likelihood, report.converged = self._most_probable(states, actions)
-        progress("fitting", 1, 1)
-        self._round_horizon = self.planner.horizon_within(MOST_NODES, thinned(states, 8))
-        self._intent = Intent.of(kept, self.base_features, self.dynamics, np.random.default_rng(self.seed))
-        if fell and self._intent:  # lasting as long as the demonstrator is then not enough
-            self._intent = replace(self._intent, lengths=4 * self._intent.lengths)
-        self._endings = self._good_endings(_whole(kept), chance)
-        if self.rehearse:
-            self._rehearse(report, self.practice_steps - report.env_steps, progress)
-        return report
+    def _in(self, world: World, fit: Fit) -> Learned:
+        return Learned(world, fit, Controller(world, self.settings, fit))
 
-    def _most_probable(self, states: np.ndarray, actions: np.ndarray) -> posterior.Mode:
-        """Fit the weights to the demonstrated steps, and set the `_scales` in which rehearsal varies them."""
-        likelihood = Likelihood(self.planner, states, actions)
-        self._scales = posterior.feature_scales(likelihood, self._n_weights)
-        return posterior.find_mode(likelihood, self._scales)
+    def _untrained(self, world: World, basis: Basis) -> Learned:
+        return self._in(world, Fit(basis))
 
-    def _by_chance(self, whole: list[Episode], report: Report) -> Rollouts | None:
-        """Random episodes to set against the demonstrations, if those ended and the world is not finite."""
-        if not (whole and whole[0].terminated) or self.dynamics.states is not None:
-            return None
-        rng = np.random.default_rng([self.seed, 1])
-        with self._practice(report, self.practice_steps // 10, rng) as practice:
-            return by_chance(whole, practice, self.spaces.n_actions, rng)
+    def _unpacked(self, world: World, arrays: Arrays) -> Learned:
+        return self._in(world, unpack(Fit, arrays))
 
-    def _good_endings(self, whole: list[Episode], chance: Rollouts | None) -> GoodEndings | None:
-        if not (whole and whole[0].terminated):
-            return None
-        if chance is not None:
-            return GoodEndings.among_approaches(whole, self.base_features, chance)
-        return GoodEndings.among_states(whole, self.base_features, self.dynamics)
+    def _followed(self, learned: Learned) -> Route | None:
+        return learned.controller.route
 
-    @contextmanager
-    def _practice(self, report: Report, budget: int, rng: np.random.Generator) -> Iterator[Practice]:
-        """A learned model would only confirm its own errors, so then the environment itself is used."""
-        if not isinstance(self.model, LearnedModel):
-            yield ModelPractice(self.env, self.dynamics, rng)
-            return
-        with closing(RealPractice(self.env, budget, rng)) as practice:
-            yield practice
-        report.env_steps += practice.steps_taken
+    def _scores(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        return learned.controller.scores(states, learned.controller.q_values(states, phases, learned.fit.weights))
 
-    def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
-        if self.rehearse if rehearse is None else rehearse:
-            self._rehearse(self.report, self.practice_steps, progress)
+    def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        return log_softmax(learned.controller.q_values(states, phases, learned.fit.weights), self.settings.backup.beta)
 
-    def _rehearse(self, report: Report, budget: int, progress: Progress) -> None:
-        if (intent := self._intent) is None:
-            report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
-            return
-        rng = np.random.default_rng(self.seed)
-        judge = partial(intent.judge, self.base_features, self._endings, self.hurry)
-        real = isinstance(self.model, LearnedModel)
-        limits = *intent.step_limits(step_limit(self.env)), intent.lengths[0], budget if real else math.inf
-        with self._practice(report, budget, rng) as practice, one_blas_thread():
-            rehearsal = Rehearsal(self.planner, self.planner.shortened(self._round_horizon), practice, judge, *limits)
-            if rehearsal.budget < rehearsal.least_budget:
-                report.notes.append(f"It did not rehearse, since one round needs {rehearsal.least_budget:,} steps.")
-                return
-            self.weights, report.match = rehearsal.refine(self.weights, self._scales, rng, progress)
-        outcome = "reached an ending" if intent.ends else "carried on and settled"
-        place = f" in the environment itself, for {rehearsal.spent:,} steps" if real else ""
-        report.notes.append(
-            f"In rehearsal{place}, {report.match:.0%} of fresh starts {outcome} as the demonstrations did."
+
+class PaperRHIRL(RHIRL):
+    """A preset: fixed steps of gradient ascent from zero, on every demonstrated step, with no prior or rehearsal."""
+
+    kind = "paper"
+
+    def __init__(
+        self,
+        env: gym.Env,
+        horizon: int | None = None,
+        *,
+        learning_rate: float | None = None,
+        steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        model = options.get("model") or model_of(checked_env(env))
+        if not hasattr(model, "paper_settings"):
+            raise ValueError("the paper's recipe covers only its three domains; use RHIRL(env) for this environment")
+        if options.get("rehearse") or options.get("hurry"):
+            raise ValueError("the paper's recipe neither rehearses nor hurries; use RHIRL(env) for those")
+        horizon = Settings(seed=0, horizon=model.default_horizon if horizon is None else horizon).horizon  # type: ignore[assignment]
+        paper = model.paper_settings(horizon)
+        preset: dict[str, Any] = {
+            "features": paper.features,
+            "beta": paper.beta,
+            "gamma": paper.gamma,
+            "endings": "continue",
+        }
+        super().__init__(env, horizon, **{**preset, **options, "rehearse": False})
+        rate, steps = (
+            paper.learning_rate if learning_rate is None else learning_rate,
+            paper.steps if steps is None else steps,
         )
-        if report.match < POOR_MATCH * (self._endings.share if self._endings else 1):
-            report.warnings.append(
-                f"the match is poor: only {report.match:.0%} of rehearsals turned out as demonstrated. "
-                "Add demonstrations from other starts, or try another horizon or other features."
-            )
-
-    def _choose_features(self, carries_on: bool) -> None:
-        """Default features may be anchored at the ending, which says nothing about a task that never goes there."""
-        if self._chooses_features:
-            offered = self.model.feature_sets() if hasattr(self.model, "feature_sets") else {}
-            self._features = "open_ended" if carries_on and "open_ended" in offered else None
-
-    def _keep_habits(self, taken: np.ndarray) -> None:
-        """No reward for states can part actions with the same outcomes, so how often each was taken [S, A] does."""
-        self._taken, self._stand_ins = taken, self.model.stand_ins(taken)
-
-    def _arrays(self) -> Arrays:
-        arrays = super()._arrays() | {"scales": self._scales, "round_horizon": np.array(self._round_horizon)}
-        arrays |= {} if self._taken is None else {"taken": self._taken}
-        return arrays | (vars(self._intent) if self._intent else {}) | (vars(self._endings) if self._endings else {})
-
-    def _restore(self, arrays: Arrays) -> None:
-        self._choose_features(not arrays.get("ends", True))
-        super()._restore(arrays)
-        self._scales, self._round_horizon = arrays["scales"], max(1, int(arrays["round_horizon"]))
-        if "taken" in arrays and isinstance(self.model, TableModel):
-            self._keep_habits(arrays["taken"])
-        self._intent, self._endings = _if_saved(Intent, arrays), _if_saved(GoodEndings, arrays)
-
-
-def _whole(demos: Demos) -> list[Episode]:
-    return [episode for episode in demos if not episode.fragment]
-
-
-def _if_saved(kind: Any, arrays: Arrays) -> Any:
-    """A dataclass of arrays, if its first field is among them."""
-    names = [field.name for field in fields(kind)]
-    return kind(*(arrays[name] for name in names)) if names[0] in arrays else None
+        self.settings = replace(self.settings, learning_rate=rate, steps=steps)

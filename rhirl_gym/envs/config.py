@@ -117,14 +117,3 @@ def _as_json(value: Any) -> Any:
 def step_limit(env: gym.Env) -> int | None:
     limits = [wrapper._max_episode_steps for wrapper in wrappers(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
     return min(limits, default=None)
-
-
-def altering_wrapper(env: gym.Env) -> str | None:
-    """The name of a wrapper that changes observations or actions, if there is one."""
-    altering = gym.ObservationWrapper, gym.ActionWrapper, gym.wrappers.MaxAndSkipObservation
-    for wrapper in wrappers(env):
-        inner = wrapper.env
-        same_spaces = (wrapper.observation_space, wrapper.action_space) == (inner.observation_space, inner.action_space)
-        if isinstance(wrapper, altering) or not same_spaces:
-            return type(wrapper).__name__
-    return None

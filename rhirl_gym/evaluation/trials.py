@@ -14,13 +14,13 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.agents.catalog import AGENTS, make_agent
-from rhirl_gym.agents.report import PoorFitWarning
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.evaluation.results import COLUMNS, Row, mean_interval
 from rhirl_gym.evaluation.scoring import evaluate
+from rhirl_gym.learning.report import PoorFitWarning
 from rhirl_gym.progress import Progress, silent
 from rhirl_gym.sb3.recipes import ALGORITHMS
 from rhirl_gym.sb3.training import train_sb3

@@ -6,9 +6,11 @@ A model has `n_actions` and one of:
 - `outcomes(states, actions) -> next [N, K, D], terminated [N, K], probability [N, K]`
 - `sample(states, actions, rng) -> next [N, D], terminated [N]`
 
-A finite model may list every state in `states` [S, D]; the planner then solves them all at once.
+A finite model may list every state in `states` [S, D]; the planner then solves them all at once. A model need not be
+thread-safe: callers take turns.
 """
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,18 +44,18 @@ class Dynamics:
         self.samples, self.seed = checks.whole("samples", samples, 1), seed
         states = getattr(model, "states", None)
         self.states = None if states is None else np.ascontiguousarray(states, float).reshape(len(states), -1)
-        self.steps_taken = 0
+        self.steps_taken, self._turns = 0, threading.Lock()
 
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Next states [N * K, D], terminated [N * K] and probabilities [N, K], which are None if all is certain."""
         if self.kind == "step":
-            next_states, terminated = self._checked(self.model.step(states, actions), states.shape)
+            next_states, terminated = self._checked(self._ask(states, actions), states.shape)
             return next_states, terminated, None
         if self.kind == "sample":
             rng = np.random.default_rng([self.seed, len(states)])
             drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
             return *drawn, np.full((len(states), self.samples), 1 / self.samples)
-        *listed, probs = self.model.outcomes(states, actions)
+        *listed, probs = self._ask(states, actions)
         probs = np.ascontiguousarray(probs, float)
         if probs.shape[:-1] != actions.shape or not ((probs >= 0).all() and np.allclose(probs.sum(axis=1), 1)):
             raise ValueError(f"the model's probabilities must be [{len(states)}, K], each row summing to 1")
@@ -67,7 +69,7 @@ class Dynamics:
     def step(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draw one outcome of each action: next states [N, D] and terminated [N]."""
         if self.kind == "sample":
-            return self._checked(self.model.sample(states, actions, rng), states.shape)
+            return self._checked(self._ask(states, actions, rng), states.shape)
         next_states, terminated, probs = self.outcomes(states, actions)
         if probs is None:
             return next_states, terminated
@@ -78,6 +80,11 @@ class Dynamics:
         """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
         return states.repeat(self.n_actions, axis=0), np.tile(np.arange(self.n_actions), len(states))
 
+    def _ask(self, states: np.ndarray, *rest: Any) -> Any:
+        with self._turns:
+            self.steps_taken += len(states)
+            return getattr(self.model, self.kind)(states, *rest)
+
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:
             raise ValueError(f"the model's {self.kind} must return next states and terminated")
@@ -87,7 +94,6 @@ class Dynamics:
                 f"the model's {self.kind} must return next states {list(shape)} and terminated {list(shape[:-1])}, "
                 f"got {list(next_states.shape)} and {list(terminated.shape)}"
             )
-        self.steps_taken += shape[0]
         return next_states, terminated
 
 

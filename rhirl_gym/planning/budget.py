@@ -22,6 +22,8 @@ class Budget:
 
     def __call__(self, reach: list[int]) -> None:
         """`reach` counts the nodes within each depth so far."""
+        if len(reach) == 2 and (second := reach[1] ** 2 / reach[0]) > 100 * _ENOUGH_TO_EXTRAPOLATE:  # very many actions
+            self.check([*reach, min(second, self.n_states or second)])
         if len(reach) < 3 or reach[-1] < _ENOUGH_TO_EXTRAPOLATE:
             return
         frontier = float(reach[-1] - reach[-2])

@@ -5,9 +5,9 @@ It is crude where a lattice is sharp, but it still serves where there are too ma
 
 import numpy as np
 
+from rhirl_gym.arrays import spread_of
 from rhirl_gym.planning.meshes import levels
 from rhirl_gym.planning.values import Problem
-from rhirl_gym.rewards.features import spread_of
 
 MOST_VARIABLES = 24
 SHOWN, JITTERED, WANDERED = 500, 1500, 1000
@@ -56,8 +56,8 @@ class FittedValues:
 
     def _steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each action's expected features [N, A, P], and the discounted basis [N, A, B] of where it leads."""
-        features, arrivals, odds = self.problem.steps(states)
-        return features, np.einsum("nak,nakb->nab", odds, self._basis(arrivals).reshape(*odds.shape, -1))
+        features, next_states, odds = self.problem.steps(states)
+        return features, np.einsum("nak,nakb->nab", odds, self._basis(next_states).reshape(*odds.shape, -1))
 
     def _basis(self, states: np.ndarray) -> np.ndarray:
         terms = np.hstack([np.ones((len(states), 1)), (states - self._mean) / self._spread])

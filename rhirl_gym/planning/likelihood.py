@@ -6,7 +6,7 @@ import numpy as np
 
 from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.rewards import Pricing
+from rhirl_gym.planning.pricing import Pricing
 from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.threads import in_threads
 
@@ -24,7 +24,7 @@ class Likelihood:
     """Builds the lookahead from the demonstrated states [N, D] once, in fixed parts that are summed in order."""
 
     def __init__(self, planner: Planner, states: np.ndarray, actions: np.ndarray) -> None:
-        self.backup = planner.backup
+        self.backup, self.n_steps = planner.backup, len(states)
         self._taken = np.eye(planner.dynamics.n_actions)[actions]
 
         def part(steps: slice) -> _Part:

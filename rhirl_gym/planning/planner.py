@@ -1,4 +1,4 @@
-"""The receding-horizon controller: Q-values and greedy actions for batches of states."""
+"""The receding-horizon lookahead, or model-predictive control (MPC): Q-values for batches of states."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -9,23 +9,23 @@ from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.budget import MAX_MEMORY, Budget
 from rhirl_gym.planning.graph import Graph, expand
 from rhirl_gym.planning.meshes import Listing
-from rhirl_gym.planning.rewards import Pricing, RewardFamily
+from rhirl_gym.planning.pricing import Pricing, RewardModel
 from rhirl_gym.planning.sweeps import Backup
 from rhirl_gym.planning.tree import MOST_LEAVES, Tree
 from rhirl_gym.threads import in_threads
 
-Policies = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Several policies at once: states [N, D] and the policy that each follows [N] give actions [N]."""
+QValues = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Several rewards at once: states [N, D] and the reward that each is under [N] give Q [N, A]."""
 
 CHUNK_NODES = 32_768
 """Batches are cut so that each one's lookahead has about this many nodes before merging."""
 
 
 class Planner:
-    """Looks `horizon` steps (at least 1) into a model, under any weights of one family of rewards."""
+    """Looks `horizon` steps (at least 1) into a model, under any weights of one reward model."""
 
     def __init__(
-        self, dynamics: Dynamics, reward: RewardFamily, horizon: int, backup: Backup, max_memory: float = MAX_MEMORY
+        self, dynamics: Dynamics, reward: RewardModel, horizon: int, backup: Backup, max_memory: float = MAX_MEMORY
     ) -> None:
         self.dynamics, self.reward, self.horizon, self.backup = dynamics, reward, horizon, backup
         self.max_memory = max_memory
@@ -61,6 +61,8 @@ class Planner:
             if key != weights.tobytes():
                 _, table = self._solved = weights.tobytes(), self._solve(weights)
             return table[self._listing.numbers(states)]
+        if self.dynamics.kind == "sample":  # alone, so that what is drawn for a state does not depend on its batch
+            return np.concatenate([self.search(state[None], weights[None]) for state in states])
         if len(states) == 1 and self._tree and (graph := self._tree.grow(states)):
             return self.backup.q_values(graph, self.reward.on(graph).rewards(weights[None]))
         return self.search(states, weights[None])
@@ -74,13 +76,12 @@ class Planner:
         graph, pricing = self.look_ahead(states, groups)
         return self.backup.q_values(graph, pricing.rewards(weights))
 
-    def policies(self, weights: np.ndarray) -> Policies:
-        """The greedy policy of each row of weights [C, P]."""
+    def under(self, weights: np.ndarray) -> QValues:
+        """The Q-values of each row of weights [C, P]."""
         if self.dynamics.states is None:
-            return lambda states, groups: self.search(states, weights, groups).argmax(axis=1)
-        work = self._everywhere[0].reach.sum()
-        tables = np.array(in_threads(lambda row: self._solve(row).argmax(axis=1).astype(np.int32), weights, work))
-        return lambda states, groups: tables[groups, self._listing.numbers(states)].astype(np.int64)
+            return lambda states, groups: self.search(states, weights, groups)
+        tables = np.array(in_threads(self._solve, weights, self._everywhere[0].reach.sum()))
+        return lambda states, groups: tables[groups, self._listing.numbers(states)]
 
     def horizon_within(self, nodes: int, states: np.ndarray) -> int:
         """The longest horizon, from 2 up to this one, at which a decision in states [N, D] stays within `nodes`."""

@@ -8,7 +8,7 @@ import numpy as np
 from rhirl_gym.compiled import summing_kernel
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.meshes import Mesh
-from rhirl_gym.planning.rewards import LinearReward
+from rhirl_gym.planning.pricing import RewardModel
 
 _CHUNK = 1024  # states
 _SWEEPS_A_POLICY = 8
@@ -16,37 +16,37 @@ _SWEEPS_A_POLICY = 8
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A model and a family of rewards. An ending absorbs: the step that reached it is paid again at every later one."""
+    """A model and a linear reward. An ending absorbs: the step that reached it is paid again at every later one."""
 
     dynamics: Dynamics
-    reward: LinearReward
+    reward: RewardModel
     gamma: float
 
     def pay(self, weights: np.ndarray, *steps: np.ndarray) -> np.ndarray:
-        """The reward [N] under weights [P] of steps: states [N, D], actions [N], arrivals [N, D] and ended [N]."""
+        """The reward [N] under weights [P] of states [N, D], actions [N], next states [N, D] and terminated [N]."""
         return self._features(*steps) @ weights
 
     def steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every action from states [N, D]: expected features [N, A, P], arrivals [N * A * K, D] and odds [N, A, K].
+        """Every action from states [N, D]: expected features [N, A, P], next_states [N * A * K, D] and odds [N, A, K].
 
-        The odds of an arrival are its probability times the discount, and zero if the episode ended.
+        The odds of a next state are its probability times the discount, and zero if the episode ended.
         """
         shape = len(states), self.dynamics.n_actions, -1
         states, actions = self.dynamics.every_action(states)
-        arrivals, terminated, probs = self.dynamics.outcomes(states, actions)
+        next_states, terminated, probs = self.dynamics.outcomes(states, actions)
         if probs is not None:
             states, actions = states.repeat(probs.shape[1], axis=0), actions.repeat(probs.shape[1])
-        features, odds = self._features(states, actions, arrivals, terminated), self.gamma * ~terminated
+        features, odds = self._features(states, actions, next_states, terminated), self.gamma * ~terminated
         if probs is not None:
             features = np.einsum("nk,nkp->np", probs, features.reshape(*probs.shape, -1))
             odds *= probs.ravel()
-        arrivals = np.where(terminated[:, None], states, arrivals)  # a finite model need not list where it ends
-        return features.reshape(shape), arrivals, odds.reshape(shape)
+        next_states = np.where(terminated[:, None], states, next_states)  # a finite model need not list where it ends
+        return features.reshape(shape), next_states, odds.reshape(shape)
 
     def _features(
-        self, states: np.ndarray, actions: np.ndarray, arrivals: np.ndarray, terminated: np.ndarray
+        self, states: np.ndarray, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray
     ) -> np.ndarray:
-        features = self.reward.columns(states, actions, arrivals, terminated)
+        features = self.reward.columns(states, actions, next_states, terminated)
         features[terminated] /= 1 - self.gamma
         return features
 
@@ -84,8 +84,8 @@ class ValueIteration:
 
     def _steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each action's expected features [N, A, P], and its successors on the mesh with discounted odds [N, A, K]."""
-        features, arrivals, odds = self.problem.steps(states)
-        successors, shares = self.mesh.locate(arrivals)
+        features, next_states, odds = self.problem.steps(states)
+        successors, shares = self.mesh.locate(next_states)
         shape = *odds.shape[:2], -1
         return features, successors.reshape(shape), (shares * odds.reshape(-1, 1)).reshape(shape)
 

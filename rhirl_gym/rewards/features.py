@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rhirl_gym.arrays import spread_of
 from rhirl_gym.compiled import kernel
 
 StateFeatures = Callable[[np.ndarray], np.ndarray]
@@ -61,12 +62,6 @@ def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.nd
         for i in range(others):
             features[n, column + np.uint64(i)] = columns[n, np.uint64(size + i)]
     return features
-
-
-def spread_of(rows: np.ndarray) -> np.ndarray:
-    """The standard deviation [C] of each column of rows [N, C], as a unit to divide by: 1 for a constant column."""
-    spread = rows.std(axis=0)
-    return np.where(spread > 1e-9, spread, 1.0)
 
 
 def checked_columns(what: str, values: ArrayLike, rows: int, columns: int | None = None) -> np.ndarray:

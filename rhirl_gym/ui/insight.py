@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.envs.config import altering_wrapper
 from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.offered import model_of
 from rhirl_gym.rollouts.actors import Actor
 
 _BLUES = np.array([(10, 8, 28), (32, 32, 92), (36, 72, 140), (46, 120, 176), (104, 184, 208)])
@@ -48,8 +48,7 @@ def heat_colours(shares: np.ndarray) -> np.ndarray:
 
 def domain_of(env: gym.Env) -> Domain | None:
     """The domain whose states `env` shows unaltered, if there is one."""
-    model = getattr(env.unwrapped, "model", None)
-    return model if isinstance(model, Domain) and not altering_wrapper(env) else None
+    return model if isinstance(model := model_of(env), Domain) else None
 
 
 def reward_map(agent: Any, env: gym.Env) -> RewardMap | None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import load_agent
-from rhirl_gym.agents.storage import is_agent_file
+from rhirl_gym.agents.storage.file import is_agent_file
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import rhirl_gym as rg
 from benchmarks.gymnasium_envs import TAXI, balance, best_by_table, rock
-from rhirl_gym.agents.models.base import Experience
-from rhirl_gym.agents.models.finite import CountedModel, TableModel
-from rhirl_gym.agents.rehearsal.practice import RealPractice
+from rhirl_gym.models.arrays import Transitions
+from rhirl_gym.models.finite import CountedModel, TableModel
+from rhirl_gym.rollouts.practice import RealPractice
 from rhirl_gym.spaces import Spaces
 
 WALK = rg.Episode([0, 4, 8, 9, 13, 14, 15], [1, 1, 2, 1, 2, 2], terminated=True)
@@ -93,7 +93,7 @@ def test_the_tables_rewards_are_never_read():
 def test_a_counted_model_gives_frequencies_and_leaves_the_untried_in_place(steps):
     states, actions, arrivals, ended = map(np.array, zip(*steps, strict=True))
     model = CountedModel(Spaces(1, 2, 3))
-    model.learn(Experience(states[:, None], actions, arrivals[:, None], ended))
+    model.learn(Transitions(states[:, None], actions, arrivals[:, None], ended))
     for state, action in np.ndindex(3, 2):
         seen = [step[2:] for step in steps if step[:2] == (state, action)] or [(state, False)]
         for arrival, ending, chance in zip(*(part[state, action] for part in model.arrays.values()), strict=True):
@@ -143,8 +143,9 @@ def test_a_demonstrator_who_fell_in_the_end_meant_to_last():
     env = gym.make("CartPole-v1")
     demos = rg.collect(balance, env, 1, noise=0.55)
     assert demos[0].terminated
-    agent = rg.RHIRL(env, explore_steps=2000, practice_steps=60_000).fit(demos)
-    assert "accidents" in str(agent.report) and rg.evaluate(agent, env, 10).mean_return > 2 * len(demos[0])
+    agent = rg.RHIRL(env, explore_steps=2000).fit(demos)
+    assert agent.task == "survive" and "tried and failed" in agent.report.lesson
+    assert agent.report.match >= 0.9 and rg.evaluate(agent, env, 10).mean_return > 450
 
 
 class DropModel:
@@ -227,7 +228,7 @@ def test_a_wrapper_that_contradicts_the_table_gets_a_learned_model(size):
 
 def test_truncation_is_no_ending():
     practice = RealPractice(gym.wrappers.TimeLimit(Drop(), 3), 100, np.random.default_rng(0))
-    rollouts = practice.run(lambda states, groups: groups, 2, 2, 50)
+    rollouts = practice.run(lambda states, groups, memory: (np.eye(2)[groups], memory), 2, 2, 50)
     assert rollouts.steps.tolist() == [3] * 4 and not rollouts.terminated.any()
 
 

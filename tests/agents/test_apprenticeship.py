@@ -8,11 +8,12 @@ import pytest
 
 import rhirl_gym as rg
 from rhirl_gym.agents.catalog import make_agent
-from rhirl_gym.agents.report import PoorFitWarning
+from rhirl_gym.learning.apprenticeship.solvers import best_of_both
+from rhirl_gym.learning.report import PoorFitWarning
 
 LANDER, CAR, NAVIGATION = "RHIRLLunarLander-v0", "RHIRLMountainCar-v0", "RHIRLNavigation-v0"
 both_methods = pytest.mark.parametrize("method", ["projection", "max_margin"])
-may_fit_poorly = pytest.mark.filterwarnings("ignore::rhirl_gym.agents.report.PoorFitWarning")
+may_fit_poorly = pytest.mark.filterwarnings("ignore::rhirl_gym.learning.report.PoorFitWarning")
 
 
 class Corridor(gym.Env):
@@ -87,8 +88,16 @@ def test_a_colour_that_lies_off_the_demonstrated_routes_is_still_avoided():
 
 def test_a_zero_margin_does_not_end_the_search_for_a_policy_that_generalises():
     env = gym.make(CAR)
-    agent = rg.Apprenticeship(env, seed=1046).fit(rg.scripted_demos(env, seed=1046, style="good"))
-    assert agent.margins[-2] < 1e-9 and rg.evaluate(agent, env).success_rate >= 0.95
+    demos, asked = rg.scripted_demos(env, style="good"), []
+    by_heart = dict(zip(map(tuple, demos.states), demos.actions, strict=True))
+
+    def solver(task, weights):
+        """Its first policy repeats the demonstration, and coasts anywhere else."""
+        asked.append(weights)
+        return best_of_both(task, weights) if asked[1:] else lambda states: [by_heart.get(tuple(s), 1) for s in states]
+
+    agent = rg.Apprenticeship(env, solver=solver).fit(demos)
+    assert agent.margins[1] < 1e-9 and rg.evaluate(agent, env).success_rate >= 0.95
 
 
 def test_the_lander_lands_here_and_in_a_changed_world(pilot):
@@ -235,7 +244,7 @@ def test_sb3_as_the_solver_and_as_the_judge(corridor, tmp_path):
     agent.save(tmp_path / "a.agent")
     loaded = rg.load_agent(tmp_path / "a.agent", model=Walk(), features=position, solver=solver)
     assert rg.evaluate(loaded, env, 20).terminated.all()
-    assert solver.env_steps == agent.report.env_steps == 2048  # loading trained nothing
+    assert solver.env_steps == 2048 < agent.report.env_steps  # loading trained nothing; the check took the rest
 
     lanes = sb3.common.vec_env.DummyVecEnv([lambda: sb3.common.monitor.Monitor(gym.make(CAR))] * 4)
     driver = make_agent("max-margin", gym.make(CAR)).fit(rg.scripted_demos(gym.make(CAR)))

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 import rhirl_gym as rg
-from rhirl_gym.agents.apprenticeship.matching import match, max_margin, projection
+from rhirl_gym.learning.apprenticeship.matching import match, max_margin, projection
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.fitted import FittedValues
 from rhirl_gym.planning.meshes import Lattice, Listing, outline
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.sweeps import Backup
 from rhirl_gym.planning.values import Problem, ValueIteration
 from rhirl_gym.progress import silent
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.rewards.linear import LinearReward
 
 generators = st.integers(0, 2**31).map(np.random.default_rng)
 

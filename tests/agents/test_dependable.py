@@ -7,10 +7,10 @@ import pytest
 import rhirl_gym as rg
 from benchmarks import dependability as rows
 from benchmarks.dependability import CAR, LANDER, NAVIGATION
-from rhirl_gym.agents import posterior
+from benchmarks.toys import GustyPuck, Puck, PuckEnv, SampledPuck, puck_demos, puck_features
 from rhirl_gym.envs.domain import Payoffs
 from rhirl_gym.envs.navigation.dynamics import Grid
-from tests.toys import GustyPuck, Puck, PuckEnv, SampledPuck, puck_demos, puck_features
+from rhirl_gym.learning import posterior
 
 pytestmark = pytest.mark.filterwarnings("error::rhirl_gym.PoorFitWarning")
 

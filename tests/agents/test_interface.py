@@ -4,6 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
+import zipfile
 from functools import cache
 
 import gymnasium as gym
@@ -13,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rhirl_gym as rg
+from benchmarks.toys import Puck, PuckEnv, puck_demos, puck_features
 from rhirl_gym.agents.catalog import AGENTS, make_agent
-from tests.toys import Puck, PuckEnv, puck_demos, puck_features
 
 LAYOUT = ["..R...B", ".Y..G..", "...P...", "G....R."]
 every_agent = pytest.mark.parametrize("name", AGENTS)
@@ -38,7 +39,6 @@ def test_predict_takes_one_observation_or_a_batch(name):
     actions, state = agent.predict(STATES)
     assert state is None and actions.shape == (len(STATES),)
     assert actions.tolist() == [agent.predict(observation.tolist())[0] for observation in STATES]
-    assert all(action in agent.env.action_space for action in agent.predict(STATES, deterministic=False)[0])
     for wrong in ([1, 2, 3], [np.nan, 0], "here", np.zeros((2, 2, 2)), small_map().reset()):
         with pytest.raises(ValueError, match="expected a"):
             agent.predict(wrong)
@@ -51,8 +51,66 @@ def test_sb3_evaluates_it_on_four_environments(name):
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.evaluation import evaluate_policy
 
-    returns, _ = evaluate_policy(fitted(name), make_vec_env(small_map, 4, seed=0), 4, return_episode_rewards=True)
-    assert len(returns) == 4
+    lanes = make_vec_env(lambda: small_map(), 4)
+    lanes.set_options([{"state": start} for start in STATES[:4]])
+    _, lengths = evaluate_policy(fitted(name), lanes, 4, return_episode_rewards=True)
+    assert sorted(lengths) == sorted(rg.evaluate(fitted(name), small_map(), starts=STATES[:4]).steps)
+
+
+@pytest.mark.parametrize("name", ["paper", "logistic"])
+def test_drawn_actions_follow_the_likelihood(name):
+    agent, cell = fitted(name), [3.0, 0.0]
+    odds = np.exp([agent.log_likelihood([rg.Episode([cell], [action])]) for action in range(4)])
+    drawn = np.bincount(agent.predict([cell] * 4000, deterministic=False)[0], minlength=4) / 4000
+    assert odds.sum() == pytest.approx(1) and odds.max() > 0.26 and drawn == pytest.approx(odds, abs=0.03)
+    assert odds.argmax() == agent.predict(cell)[0]
+
+
+@every_agent
+def test_a_masked_action_is_never_taken(name):
+    best = fitted(name).predict(STATES)[0]
+    for deterministic in (True, False):
+        taken = fitted(name).predict(STATES, deterministic=deterministic, action_masks=np.arange(4) != best[:, None])[0]
+        assert (taken != best).all()
+
+
+@every_agent
+def test_a_pickled_agent_acts_the_same(name):
+    twin = pickle.loads(pickle.dumps(fitted(name)))
+    assert twin.predict(STATES)[0].tolist() == fitted(name).predict(STATES)[0].tolist()
+    assert twin.report == fitted(name).report and not pickle.loads(pickle.dumps(make_agent(name, small_map()))).fitted
+
+
+@every_agent
+def test_an_interrupted_refit_leaves_the_agent_as_it_was(name):
+    def interrupt(stage, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    agent = pickle.loads(pickle.dumps(fitted(name)))
+    pacing = rg.Episode([[0, 1], [0, 2]] * 20 + [[0, 1]], [0, 1] * 20)
+    with pytest.raises(KeyboardInterrupt):
+        agent.fit([pacing, pacing], progress=interrupt)
+    assert agent.report == fitted(name).report
+    assert agent.predict(STATES)[0].tolist() == fitted(name).predict(STATES)[0].tolist()
+
+
+def test_settings_cannot_be_changed_behind_the_agents_back():
+    for name, setting in ("rhirl", "horizon"), ("rhirl", "hurry"), ("apprenticeship", "gamma"), ("mlp", "classifier"):
+        with pytest.raises(AttributeError):
+            setattr(fitted(name), setting, 1)
+    with pytest.raises(TypeError, match="featurs"):
+        fitted("tree").transfer(small_map(), featurs="default")
+    assert fitted("tree").transfer(small_map()).report is not fitted("tree").report
+
+
+def test_weights_that_are_set_take_effect_and_void_the_match():
+    for name in ("rhirl", "intentions"):
+        agent = pickle.loads(pickle.dumps(fitted(name)))
+        agent.weights = np.zeros(len(agent.weights))
+        assert not agent.q_values(STATES).any()
+    agent.agents[0].weights = fitted("rhirl").weights
+    assert agent.agents[0].report.match is None
 
 
 def test_every_kind_acts_the_same_in_a_new_process(tmp_path):
@@ -105,7 +163,18 @@ def test_an_agent_is_not_saved_over_demonstrations(tmp_path):
     demos.save(path := tmp_path / "walks.jsonl")
     with pytest.raises(ValueError, match="a name for demonstrations"):
         fitted("tree").save(path)
+    demos.save(other := tmp_path / "walks.dat", format="jsonl")
+    with pytest.raises(ValueError, match="is not a saved agent, so it is left alone"):
+        fitted("tree").save(other)
     assert rg.load_demos(path) == demos
+
+
+def test_a_file_that_claims_a_huge_array_is_refused(tmp_path):
+    fitted("tree").save(path := tmp_path / "a.agent")
+    with zipfile.ZipFile(path, "a") as archive, archive.open("huge.npy", "w") as entry:
+        np.lib.format.write_array_header_1_0(entry, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
+    with pytest.raises(ValueError, match="claims more values than it holds"):
+        rg.load_agent(path)
 
 
 def rewritten(path, **changes):
@@ -130,6 +199,7 @@ def test_a_wrong_file_gets_a_clear_error_and_runs_nothing(tmp_path, monkeypatch)
         ({"kind": "harmless_module:Agent"}, "kind of agent"),
         ({"env": {"id": "harmless_module:Env-v0"}}, "not a registered environment"),
     ]:
+        path.unlink()
         fitted("rhirl").save(path)
         with pytest.raises(ValueError, match=message):
             rg.load_agent(rewritten(path, **changes))
@@ -176,10 +246,11 @@ def test_clones_act_as_scikit_learn_does(env_id, classifier, monkeypatch):
     np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[0].predict(standardised))
 
 
-def test_a_wrapper_that_changes_observations_is_named():
-    env = gym.wrappers.NormalizeObservation(gym.make("RHIRLMountainCar-v0"))
-    with pytest.raises(ValueError, match="NormalizeObservation"):
-        rg.RHIRL(env)
+def test_a_wrapper_that_changes_the_world_sets_the_model_aside():
+    env = gym.wrappers.TransformAction(small_map(), lambda action: action ^ 1, None)
+    assert rg.RHIRL(env).learns_model
+    with pytest.raises(ValueError, match="a wrapper changes what it does"):
+        fitted("rhirl").transfer(env)
     assert rg.RHIRL(env, model=env.unwrapped.model).model is env.unwrapped.model
 
 

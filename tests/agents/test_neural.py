@@ -26,7 +26,7 @@ def effort(states, actions):
 def with_random_weights(seed, slip=0.0, **options):
     env = gym.make("RHIRLNavigation-v0", layout=LAYOUT, slip=slip)
     agent = rg.NeuralRHIRL(env, hidden=(4, 3), gamma=0.9, **options)
-    agent.weights = np.random.default_rng(seed).normal(0, 0.5, agent._n_weights)
+    agent.weights = np.random.default_rng(seed).normal(0, 0.5, agent.planner.reward.size)
     return agent
 
 
@@ -93,7 +93,7 @@ def test_a_module_of_your_own_is_copied_saved_and_transferred(tmp_path):
     with pytest.raises(ValueError, match=r"not shaped like|finite weights"):
         rg.load_agent(path, network=Own(6))
 
-    features = agent.family.columns(CELLS, None, CELLS, np.zeros(len(CELLS)))
+    features = agent.planner.reward.columns(CELLS, None, CELLS, np.zeros(len(CELLS)))
     by_hand = features @ agent.weights[:7] + agent.network(torch.tensor(features)).detach().numpy()
     np.testing.assert_allclose(agent.reward(CELLS), by_hand)
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import rhirl_gym as rg
+from benchmarks import reference
 from rhirl_gym.planning.likelihood import Likelihood
-from tests import reference
+from rhirl_gym.rewards.basis import Basis
 
 VALUES = reference.load("rhirl_values")
 
@@ -68,9 +69,10 @@ def test_q_values_likelihood_and_gradient(case):
     )
     agent.weights = case["theta"]
     for query in case["queries"]:
-        np.testing.assert_allclose(
-            agent.base_features(np.array([query["state"]], float))[0], query["phi"], rtol=0, atol=1e-12
+        features = Basis("paper", states := np.array([query["state"]], float)).features(
+            agent.model, agent.spaces, agent.features
         )
+        np.testing.assert_allclose(features(states)[0], query["phi"], rtol=0, atol=1e-12)
         np.testing.assert_allclose(agent.q_values(query["state"]), query["q"], rtol=0, atol=1e-9)
     value, gradient = Likelihood(agent.planner, demos.states, demos.actions)(agent.weights)
     assert value == pytest.approx(case["log_likelihood"], abs=1e-9)

@@ -15,7 +15,7 @@ SEEDED = json.loads((HERE / "seeded_weights.json").read_text())
 
 def assert_acts_as(agent, states, expected):
     assert agent.predict(states)[0].tolist() == expected["actions"]
-    if "q_values" in expected:
+    if "q_values" in expected:  # not after a transfer that explores, and so learns another model
         np.testing.assert_allclose(agent.q_values(states), expected["q_values"], rtol=1e-6, atol=1e-6)
 
 

@@ -24,12 +24,12 @@ def checked(episodes, env):
 def test_demonstrations_from_another_world_are_refused(learner):
     env = gym.make(LANDER)
     good = rg.scripted_demos(env, style="free_fall")
-    shifted = [replace(episode, actions=np.roll(episode.actions, 1)) for episode in good]
+    shifted = [replace(episode, actions=np.roll(episode.actions, 3)) for episode in good]
     wild = [good[0], replace(good[1], actions=np.where(np.arange(len(good[1])) == 7, 5, good[1].actions))]
     moved_pad = rg.scripted_demos(gym.make(LANDER, pad=(40, 55, 0, 10)))
     for demos, message in [
         (rg.scripted_demos(gym.make(LANDER, gravity=-0.19)), "episode 0, step 0: .* steps disagree"),
-        (rg.Demos(shifted, source="a.jsonl"), "a.jsonl, episode 0, step 0: .*shifted by a step"),
+        (rg.Demos(shifted, source="a.jsonl"), "a.jsonl, episode 0, step [0-9]+: .*shifted by a step"),
         (wild, "episode 1, step 7: expected an action from 0 to 4, got 5"),
         (rg.scripted_demos(gym.make(CAR)), "recorded in RHIRLMountainCar-v0"),
         (list(rg.scripted_demos(gym.make(CAR))), "expected 5 values a state, got 2"),

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.toys import GustyPuck, Puck
 from rhirl_gym import Demos, Episode, scripted_demos
 from rhirl_gym.demos.mending import mend
 from rhirl_gym.models.dynamics import Dynamics
-from tests.toys import GustyPuck, Puck
 
 
 class RoughPuck:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rhirl_gym  # noqa: F401
-from tests import reference
+from benchmarks import reference
 
 
 def lander_cases():

@@ -8,17 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rhirl_gym as rg
+from benchmarks.oracle import oracle_for
+from benchmarks.toys import GustyPuck, Puck, SampledPuck, puck_features
 from rhirl_gym import threads
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.sweeps import ENDINGS, Backup
 from rhirl_gym.rewards.features import FeatureSet
-from tests.oracle import oracle_for
-from tests.toys import GustyPuck, Puck, SampledPuck, puck_features
+from rhirl_gym.rewards.linear import LinearReward
 
 PUCK_FEATURES = FeatureSet(puck_features, ("a", "b", "c"))
 

@@ -1,50 +1,116 @@
 """The apprentice: it runs the outer loop, and then picks the policy to act by."""
 
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.agents.apprenticeship.choosing import GOOD_MATCH, Audition, choose
-from rhirl_gym.agents.apprenticeship.expectations import Expectations
-from rhirl_gym.agents.apprenticeship.history import History
-from rhirl_gym.agents.apprenticeship.matching import METHODS, match
 from rhirl_gym.agents.apprenticeship.mixture import Mixture
 from rhirl_gym.agents.apprenticeship.reinforcement import KEYWORDS, SB3Solver
-from rhirl_gym.agents.apprenticeship.solvers import PLANNERS
-from rhirl_gym.agents.apprenticeship.task import Policy, Solver, Task
-from rhirl_gym.agents.apprenticeship.trials import Steps, Trials
-from rhirl_gym.agents.cleaning import clean
-from rhirl_gym.agents.parts import Features
-from rhirl_gym.agents.report import POOR_MATCH, Report
 from rhirl_gym.agents.reward_learner import RewardLearner
-from rhirl_gym.agents.storage import Arrays, nested, within
+from rhirl_gym.arrays import Arrays, unpack
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.envs.config import step_limit
+from rhirl_gym.learning import checking
+from rhirl_gym.learning.apprenticeship.choosing import Auditions, choose
+from rhirl_gym.learning.apprenticeship.expectations import Expectations
+from rhirl_gym.learning.apprenticeship.history import History
+from rhirl_gym.learning.apprenticeship.matching import METHODS, match
+from rhirl_gym.learning.apprenticeship.solvers import PLANNERS, Solutions
+from rhirl_gym.learning.apprenticeship.task import Policy, Solver, Task
+from rhirl_gym.learning.apprenticeship.trials import Trials, as_policies, random_policy
+from rhirl_gym.learning.hypotheses import FINAL_STARTS, goal_seekers
+from rhirl_gym.learning.objective.cost import Objective
+from rhirl_gym.learning.objective.detours import evident_route, missed_route
+from rhirl_gym.learning.objective.reading import read
+from rhirl_gym.learning.report import Report
+from rhirl_gym.learning.settings import PRACTICE_STEPS, RewardSettings
+from rhirl_gym.learning.world import World, reconcile
 from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY
 from rhirl_gym.planning.fitted import SHOWN, sample_states
 from rhirl_gym.planning.meshes import outline
 from rhirl_gym.progress import Progress
-from rhirl_gym.rewards.features import ActionFeatures
-from rhirl_gym.threads import one_blas_thread
+from rhirl_gym.rewards.basis import Basis, Features
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet
+from rhirl_gym.rewards.linear import LinearReward
+from rhirl_gym.rollouts.record import Policies, Rollouts
 
 WANDERING = 200  # steps
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
 """The shares of the random policy's distance beyond which little was learned."""
 
 
-class Apprenticeship(RewardLearner):
+@dataclass(frozen=True, kw_only=True)
+class Settings(RewardSettings):
+    method: str
+    solver: str | Solver
+    gamma: float
+    epsilon: float
+    iterations: int
+    lattice_size: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.one_of("method", self.method, METHODS)
+        checks.number("gamma", self.gamma, 0, 0.9999)
+        checks.number("epsilon", self.epsilon, 0)
+        checks.whole("iterations", self.iterations, 1, 10_000)
+        checks.whole("lattice_size", self.lattice_size, 2, 10**7)
+        if isinstance(self.solver, type):
+            name = self.solver.__name__
+            raise ValueError(f"expected a solver, got the class {name}; try rg.SB3Solver({name})")
+        if not callable(self.solver):
+            checks.one_of("solver, if not a function,", self.solver, [*PLANNERS, *KEYWORDS])
+
+
+@dataclass(frozen=True)
+class Fit:
+    basis: Basis
+    objective: Objective | None = None
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    history: History | None = None
+    seen: np.ndarray | None = None
+    samples: np.ndarray | None = None
+    """With `seen`, the states that the solver's task was posed on."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    world: World
+    fit: Fit
+    features: FeatureSet
+    reward: LinearReward
+    solutions: Solutions
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.reward.names)
+
+    @property
+    def size(self) -> int:
+        return self.reward.size
+
+    def policy(self) -> Policies:
+        return as_policies(self.solutions.best_for(self.fit.weights), self.world.spaces.n_actions)
+
+    def rewards(self, phases: Any, *transitions: Any) -> np.ndarray:
+        return self.reward.values(self.fit.weights, self.reward.columns(*transitions))
+
+
+class Apprenticeship(RewardLearner[Learned]):
     """Solves a series of rewards, until a mixture of their policies has the demonstrator's feature expectations.
 
-    It acts by the nearest of those policies that also turns out as the demonstrations did from fresh starts.
+    It acts by the nearest of those policies that also does the lesson from fresh starts.
 
     Args:
         method: How the next reward is chosen: "projection" or "max_margin".
         solver: "auto" or "value_iteration", which plan through the model; "ppo", "dqn", "a2c" or an `SB3Solver`;
             or any function (task, weights) -> policy.
-        features, action_features, model, samples, explore_steps: As for `RHIRL`.
+        task, features, action_features, model, samples, explore_steps: As for `RHIRL`.
         gamma: The discount.
         epsilon, iterations: It stops at this margin once a policy turns out well, or after solving this many rewards.
         lattice_size: The most points on which value iteration solves a continuous model.
@@ -52,6 +118,7 @@ class Apprenticeship(RewardLearner):
     """
 
     kind = "apprenticeship"
+    settings: Settings
 
     def __init__(
         self,
@@ -60,6 +127,7 @@ class Apprenticeship(RewardLearner):
         *,
         seed: int | None = 0,
         solver: str | Solver = "auto",
+        task: str | None = None,
         features: Features = None,
         action_features: ActionFeatures | None = None,
         model: Any = None,
@@ -71,35 +139,19 @@ class Apprenticeship(RewardLearner):
         explore_steps: int | None = None,
         max_memory: float = MAX_MEMORY,
     ) -> None:
-        super().__init__(env, seed, model, features, action_features, samples, explore_steps)
-        self.method = checks.one_of("method", method, METHODS)
-        self.gamma = checks.number("gamma", gamma, 0, 0.9999)
-        self.epsilon = checks.number("epsilon", epsilon, 0)
-        self.iterations = checks.whole("iterations", iterations, 1, 10_000)
-        self.lattice_size = checks.whole("lattice_size", lattice_size, 2, 10**7)
-        self.max_memory = checks.positive("max_memory", max_memory)
-        for name in ("method", "gamma", "epsilon", "iterations", "lattice_size", "max_memory"):
-            self.options[name] = getattr(self, name)
-        self.solver: Solver
-        if isinstance(solver, type):
-            raise ValueError(f"expected a solver, got the class {solver.__name__}; try rg.SB3Solver({solver.__name__})")
-        if callable(solver):
-            self.solver = self.own_parts["solver"] = solver
-        else:
-            self.options["solver"] = checks.one_of("solver, if not a function,", solver, [*PLANNERS, *KEYWORDS])
-            self.solver = SB3Solver(solver) if solver in KEYWORDS else PLANNERS[solver]
-        self._trials = Trials(env, self.dynamics, self.learns_model, self.seed)
-        self._history: History | None = None
-        self._task: Task | None = None
-        self._ends = np.empty(0, bool)  # of each whole demonstration
-        self._solved: dict[bytes, Policy] = {}  # by their weights
-        self._auditions: dict[bytes, Audition] = {}
+        super().__init__(env, Settings.among(locals()))
+        self.solver  # noqa: B018  (so that a missing extra is named now)
+
+    @cached_property
+    def solver(self) -> Solver:
+        solver = self.settings.solver
+        return solver if callable(solver) else SB3Solver(solver) if solver in KEYWORDS else PLANNERS[solver]
 
     @property
     def history(self) -> History:
-        if self._history is None:
+        if (history := self._learned.fit.history) is None:
             raise ValueError("this Apprenticeship has not learned yet; call fit(demos) first")
-        return self._history
+        return history
 
     @property
     def margins(self) -> np.ndarray:
@@ -114,147 +166,131 @@ class Apprenticeship(RewardLearner):
     @property
     def chosen(self) -> int | None:
         """The number of the policy that it acts by; None if you have set `weights` of your own."""
-        same = (self.history.weights[1:] == self.weights).all(axis=1)
-        return int(same.argmax()) + 1 if same.any() else None
+        return self.history.number_of(self.weights)
 
     def mixed(self) -> Mixture:
         """The mixture, which the paper's guarantee is about, as an object with `predict`."""
-        return Mixture(self._numbered, self.mixture, self.spaces, self.seed)
+        return Mixture(self._numbered, self.mixture, self.spaces, self.settings.seed)
 
     def policy(self, number: int) -> Mixture:
         """One of the policies found, as an object with `predict`."""
         numbers = np.arange(len(self.mixture))
         shares = numbers == checks.whole("the policy's number", number, 0, numbers[-1])
-        return Mixture(self._numbered, shares.astype(float), self.spaces, self.seed)
+        return Mixture(self._numbered, shares.astype(float), self.spaces, self.settings.seed)
 
-    def _act(self, states: np.ndarray) -> np.ndarray:
-        return self._best_for(self.weights)(states)
-
-    def _probabilities(self, states: np.ndarray) -> np.ndarray:
-        return np.eye(self.spaces.n_actions)[self._act(states)]
-
-    def _numbered(self, number: int) -> Policy:
-        return self._best_for(self.history.weights[number]) if number else self._at_random(self._rng)
-
-    def _at_random(self, rng: np.random.Generator) -> Policy:
-        return lambda states: rng.integers(self.spaces.n_actions, size=len(states))
-
-    def _best_for(self, weights: np.ndarray) -> Policy:
-        if (key := weights.tobytes()) not in self._solved:
-            if self._task is None:  # weights were set by hand, before any fit
-                self._explore()
-            assert self._task is not None
-            with one_blas_thread():
-                self._solved[key] = self.solver(self._task, weights.copy())
-        return self._solved[key]
-
-    def _audition(self, weights: np.ndarray) -> Audition:
-        if (key := weights.tobytes()) not in self._auditions:
-            steps = self._trials.run(self._best_for(weights))
-            self._auditions[key] = Audition.of(steps, self._ends[0], self.family, self.gamma)
-        return self._auditions[key]
-
-    def _satisfied(self, margin: float) -> bool:
-        """A small margin vouches only for the mixture, and only from the demonstrated starts."""
-        matches = (self._audition(np.frombuffer(key)).match for key in list(self._solved))
-        return margin <= self.epsilon and (not len(self._ends) or any(share >= GOOD_MATCH for share in matches))
-
-    def _pose(self, seen: np.ndarray, samples: np.ndarray) -> Task:
-        settings = self.seed, self.lattice_size, self.max_memory
-        self._task = Task(self.dynamics, self.family, self.gamma, self.env, seen, samples, *settings)
-        self._solved, self._auditions = {}, {}
-        return self._task
-
-    def _explore(self, shown: np.ndarray | None = None, *extremes: np.ndarray) -> Steps:
-        """Pose the task around `shown` [N, D]. Its range covers `extremes` and the states that random actions reach."""
-        rng = np.random.default_rng(self.seed)
-        wandered = self._trials.run(self._at_random(rng), WANDERING)
-        seen = outline(np.vstack([*extremes, wandered.states, wandered.next_states]))
-        self._pose(seen, sample_states(wandered.states if shown is None else shown, wandered.states, seen, rng))
-        return wandered
-
-    @property
-    def _env_steps(self) -> int:
-        return self._trials.env_steps + getattr(self.solver, "env_steps", 0)
-
-    def _learn(self, demos: Demos, progress: Progress) -> Report:
-        demos, left_out = clean(demos, step_limit(self.env))
-        rng, env_steps = np.random.default_rng([self.seed, 1]), self._env_steps
-        self._weights = None
-        self._freeze_features(demos.states)
-        self._ends = np.array([episode.terminated for episode in demos if not episode.fragment], bool)
-        measured = Expectations(demos, self._trials, self.family, self.gamma)
-        scales = measured.scales(self._explore(demos.states, demos.states, measured.shown.next_states), rng)
-
-        def gap(policy: Policy, random: bool = False) -> np.ndarray:
-            return (measured.expert - measured.of(policy, random)) / scales
-
-        with one_blas_thread():
-            directions, gaps, margins, mixture = match(
-                lambda direction: gap(self._best_for(direction / scales)),
-                gap(self._at_random(rng), random=True),
-                *(self.method, self._satisfied, self.iterations, rng, progress),
-            )
-        expert = measured.expert
-        self._history = History(directions / scales, expert - gaps * scales, expert, scales, margins, mixture)
-        report = Report(len(demos), len(demos.states), left_out, converged=bool(margins[-1] <= self.epsilon))
+    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
+        settings, rng = self.settings, np.random.default_rng([self.settings.seed, 1])
+        world, demos = reconcile(self._world(), demos, settings.explore_steps, report, progress)
+        reading = read(world, demos, settings, math.inf, PRACTICE_STEPS / 10, report)
+        trials, states = Trials(world), reading.demos.states
+        fit, wandered = _posed(Fit(reading.basis, reading.objective), trials, states, Rollouts.of(reading.demos).visits)
+        learned = self._in(world, fit)
+        measured = Expectations(reading.demos, trials, learned.reward, settings.gamma)
+        expert, scales, auditions = measured.expert, measured.scales(wandered, rng), self._auditions(learned, trials)
+        directions, gaps, margins, mixture = match(
+            lambda direction: (expert - measured.of(learned.solutions.best_for(direction / scales))) / scales,
+            (expert - measured.of(random_policy(self.spaces.n_actions, rng), random=True)) / scales,
+            settings.method,
+            # A small margin vouches only for the mixture, and only from the demonstrated starts.
+            lambda margin: margin <= settings.epsilon and auditions.any_good(),
+            *(settings.iterations, rng, progress),
+        )
+        history = History(directions / scales, expert - gaps * scales, expert, scales, margins, mixture)
+        report.converged = bool(margins[-1] <= settings.epsilon)
         report.notes.append(
             f"The margin went from {margins[0]:.3g} to {margins[-1]:.3g} by iteration {len(margins) - 1}; "
-            f"epsilon is {self.epsilon:g}."
+            f"epsilon is {settings.epsilon:g}."
         )
-        self._choose(report, progress)
-        report.env_steps = self._env_steps - env_steps
-        return report
+        fit = replace(fit, history=history, weights=self._choice(history, auditions, report, progress))
+        with world.in_truth(math.inf, rng, report) as truth:
+            seekers = goal_seekers(world, settings, reading, replace(learned, fit=fit).policy())
+            route = evident_route(world, reading, settings.task)
+            if (
+                route := route or missed_route(world, reading, settings.task, seekers, truth, report)
+            ) and fit.objective:
+                fit = replace(fit, objective=replace(fit.objective, route=route))
+        report.model_steps = world.dynamics.steps_taken
+        return self._checked(replace(learned, fit=fit), trials, report)
 
-    def _adapt(self, rehearse: bool | None, progress: Progress) -> None:
-        env_steps = self._env_steps
-        if self._task:
-            self._explore(self._task.samples[:SHOWN], self._task.seen[[0, -1]])
-        if rehearse is not False and self._history and self.chosen:
-            self._choose(self.report, progress)
-        self.report.env_steps += self._env_steps - env_steps
+    def _adapt(self, world: World, fit: Fit, rehearses: bool | None, report: Report, progress: Progress) -> Learned:
+        trials = Trials(world)
+        if fit.samples is not None and fit.seen is not None:
+            fit, _ = _posed(fit, trials, fit.samples[:SHOWN], fit.seen[[0, -1]])
+        learned = self._in(world, replace(fit, objective=fit.objective and fit.objective.within(world.dynamics)))
+        if rehearses is not False and fit.history and fit.history.number_of(fit.weights):
+            weights = self._choice(fit.history, self._auditions(learned, trials), report, progress)
+            learned = replace(learned, fit=replace(learned.fit, weights=weights))
+        return self._checked(learned, trials, report)
 
-    def _choose(self, report: Report, progress: Progress) -> None:
-        history = self.history
-        if len(self._ends):
-            chosen = choose(history, self._audition, progress)
-            report.match = self._audition(history.weights[chosen]).match
-        else:  # fragments say nothing of how episodes should turn out
-            chosen = 1 + int(history.distances[1:].argmin())
-        self.weights = history.weights[chosen]
-        report.notes.append(f"It acts by policy {chosen}, at a distance of {history.distances[chosen]:.3g}.")
+    def _auditions(self, learned: Learned, trials: Trials) -> Auditions:
+        parts = learned.fit.objective, learned.features, learned.reward, self.settings.gamma
+        return Auditions(learned.solutions, trials, *parts)
+
+    def _choice(self, history: History, auditions: Auditions, report: Report, progress: Progress) -> np.ndarray:
+        chosen = choose(history, auditions, progress)
         distance, (random, margin) = history.distances[chosen], history.margins[[0, -1]]
-        if max(distance / FAR_POLICY, margin / FAR_MIXTURE) > random and distance > self.epsilon:
+        report.notes.append(f"It acts by policy {chosen}, at a distance of {distance:.3g}.")
+        if max(distance / FAR_POLICY, margin / FAR_MIXTURE) > random and distance > self.settings.epsilon:
             report.warnings.append(
                 f"it stayed unlike the demonstrations: its distance is {distance:.3g}, and that of random actions "
                 f"{random:.3g}; try more iterations=, a larger lattice_size= or another solver="
             )
-        if report.match is not None:
-            outcome = "reaches" if self._ends[0] else "avoids"
-            said = f"{outcome} an ending from {report.match:.0%} of fresh starts"
-            if report.match >= POOR_MATCH:
-                report.notes.append(f"That policy {said}.")
-            else:
-                report.warnings.append(f"the best policy {said} only; try more demonstrations, iterations or features")
+        return history.weights[chosen].copy()
+
+    def _checked(self, learned: Learned, trials: Trials, report: Report) -> Learned:
+        world, objective = learned.world, learned.fit.objective
+        checking.describe(world, objective, learned.features, report)
+        if objective:
+            with world.in_truth(math.inf, np.random.default_rng([self.settings.seed, 3]), report) as truth:
+                verdict = checking.trial(world, objective, learned.features, learned.policy(), truth, FINAL_STARTS)
+            advice = (
+                "RHIRL can follow a route." if objective.route else "Try more demonstrations, iterations or features."
+            )
+            checking.conclude(world, objective, learned.features, verdict, advice, report)
+        report.env_steps += trials.env_steps + learned.solutions.env_steps
+        return learned
+
+    def _in(self, world: World, fit: Fit) -> Learned:
+        settings = self.settings
+        features = fit.basis.features(world.model, self.spaces, settings.features)
+        reward = fit.basis.reward(features, self.spaces.n_actions, settings.action_features)
+
+        def task() -> Task:
+            posed = fit if fit.seen is not None else _posed(fit, Trials(world))[0]  # weights were set before any fit
+            seen, samples = (np.reshape(part, (-1, self.spaces.size)) for part in (posed.seen, posed.samples))  # type: ignore[arg-type]
+            limits = settings.seed, settings.lattice_size, settings.max_memory
+            return Task(world.dynamics, reward, settings.gamma, world.env, seen, samples, *limits)
+
+        return Learned(world, fit, features, reward, Solutions(self.solver, task))
+
+    def _untrained(self, world: World, basis: Basis) -> Learned:
+        return self._in(world, Fit(basis))
+
+    def _unpacked(self, world: World, arrays: Arrays) -> Learned:
+        learned = self._in(world, unpack(Fit, arrays))
+        learned.solutions.restore(arrays)
+        return learned
 
     def _arrays(self) -> Arrays:
-        arrays = super()._arrays() | {"ends": self._ends}
-        if self._task:
-            arrays |= {"seen": self._task.seen, "samples": self._task.samples}
-        if self._history:
-            arrays |= nested("history", vars(self._history))
-        for number, (key, policy) in enumerate(self._solved.items()):
-            if hasattr(policy, "arrays"):
-                arrays[f"solved.{number}"] = np.frombuffer(key)
-                arrays |= nested(f"policy.{number}", policy.arrays())
-        return arrays
+        return super()._arrays() | self._learned.solutions.arrays()
 
-    def _restore(self, arrays: Arrays) -> None:
-        super()._restore(arrays)
-        self._ends = arrays["ends"]
-        self._history = History(**found) if (found := within("history", arrays)) else None
-        if "seen" in arrays:
-            task = self._pose(*(self.spaces.batch(arrays[name])[0] for name in ("seen", "samples")))
-            if hasattr(self.solver, "restore"):
-                for number, weights in within("solved", arrays).items():
-                    self._solved[weights.tobytes()] = self.solver.restore(task, within(f"policy.{number}", arrays))
+    def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+        return np.where(learned.policy()(states, phases, phases)[0], 0.0, np.log(np.finfo(float).tiny))
+
+    def _numbered(self, number: int) -> Policy:
+        solutions = self._learned.solutions
+        return (
+            solutions.best_for(self.history.weights[number])
+            if number
+            else random_policy(self.spaces.n_actions, self._rng)
+        )
+
+
+def _posed(fit: Fit, trials: Trials, shown: np.ndarray | None = None, *extremes: np.ndarray) -> tuple[Fit, Rollouts]:
+    """Place the task around `shown` [N, D]. Its range also covers `extremes` and what random actions reach."""
+    rng = np.random.default_rng(trials.world.dynamics.seed)
+    wandered = trials.run(random_policy(trials.world.spaces.n_actions, rng), WANDERING)
+    states = wandered.transitions.states
+    shown = states if shown is None else shown
+    seen = outline(np.vstack([shown, *extremes, states, wandered.visits]))
+    return replace(fit, seen=seen, samples=sample_states(shown, states, seen, rng)), wandered

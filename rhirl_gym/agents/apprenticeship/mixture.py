@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rhirl_gym.agents.apprenticeship.task import Policy
+from rhirl_gym.learning.apprenticeship.task import Policy
 from rhirl_gym.spaces import Spaces
 
 
@@ -27,4 +27,5 @@ class Mixture:
         actions = np.empty(len(states), np.int64)
         for number in np.unique(drawn):
             actions[drawn == number] = self._policy(number)(states[drawn == number])
+        actions = self._spaces.decode_actions(actions)
         return actions[0] if single else actions, drawn if self._shares.max() < 1 else None

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.agents.apprenticeship.task import Task
-from rhirl_gym.agents.storage import Arrays
+from rhirl_gym.arrays import Arrays
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
+from rhirl_gym.learning.apprenticeship.task import Task
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.sb3.policy import require_sb3
 
@@ -40,7 +40,7 @@ class SB3Solver:
 
     def __call__(self, task: Task, weights: np.ndarray) -> "Network":
         limit = step_limit(task.env) or OWN_STEP_LIMIT
-        lanes = [_Paid(gym.wrappers.TimeLimit(private_copy(task.env), limit), task, weights) for _ in range(self.lanes)]
+        lanes = [_paid(gym.wrappers.TimeLimit(private_copy(task.env), limit), task, weights) for _ in range(self.lanes)]
         model = self._untrained(task, lanes).learn(self.steps)
         model.env.close()
         self.env_steps += model.num_timesteps
@@ -49,7 +49,7 @@ class SB3Solver:
     def restore(self, task: Task, arrays: Arrays) -> "Network":
         import torch
 
-        lane = _Paid(task.env, task, np.empty(0))  # only its spaces are read
+        lane = _paid(task.env, task, np.empty(0))  # only its spaces are read
         policy = self._untrained(task, [lane]).policy
         try:
             policy.load_state_dict({name: torch.as_tensor(array) for name, array in arrays.items()})
@@ -91,6 +91,12 @@ class Network:
 
     def arrays(self) -> Arrays:
         return {name: tensor.cpu().numpy() for name, tensor in self.policy.state_dict().items()}
+
+
+def _paid(env: gym.Env, task: Task, weights: np.ndarray) -> "_Paid":
+    from rhirl_gym.sb3.lanes import Encoded
+
+    return _Paid(Encoded(env), task, weights)
 
 
 class _Paid(gym.Wrapper):

@@ -15,11 +15,12 @@ from rhirl_gym.demos.scripted.navigation import NavigationScript
 from rhirl_gym.demos.scripted.script import Script, Take
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.envs.car.dynamics import MountainCar
-from rhirl_gym.envs.config import EnvConfig, altering_wrapper, step_limit
+from rhirl_gym.envs.config import EnvConfig, step_limit
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.highway.dynamics import Highway
 from rhirl_gym.envs.lander.dynamics import LunarLander
 from rhirl_gym.envs.navigation.dynamics import Grid
+from rhirl_gym.envs.offered import model_of
 from rhirl_gym.spaces import checked_env
 
 _SCRIPTS: dict[type, type[Script]] = {
@@ -68,8 +69,8 @@ def scripted_demos(
 
 
 def _script(env: gym.Env) -> type[Script]:
-    if wrapper := altering_wrapper(checked_env(env)):
-        raise ValueError(f"the scripted demonstrators cannot play through the wrapper {wrapper}")
+    if model_of(checked_env(env)) is None and isinstance(getattr(env.unwrapped, "model", None), Domain):
+        raise ValueError(f"the scripted demonstrators cannot play through a wrapper that changes the world: {env}")
     for domain, script in _SCRIPTS.items():
         if isinstance(getattr(env.unwrapped, "model", None), domain):
             return script

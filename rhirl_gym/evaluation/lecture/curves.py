@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rhirl_gym.agents.apprenticeship.matching import Matching, match
 from rhirl_gym.evaluation.lecture import gridworld
 from rhirl_gym.evaluation.lecture.gridworld import BLOCKS, N_BLOCKS, RANDOM_POLICY, feature_expectations, optimal_policy
+from rhirl_gym.learning.apprenticeship.matching import Matching, match
 from rhirl_gym.progress import silent
 
 ITERATIONS = 30

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.agents.catalog import make_agent
-from rhirl_gym.agents.report import PoorFitWarning
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs.highway.dynamics import LANES, Highway, lanes_of
+from rhirl_gym.learning.report import PoorFitWarning
 from rhirl_gym.rollouts.collecting import collect
 
 HIGHWAY, DRIVES = "RHIRLHighway-v0", 5

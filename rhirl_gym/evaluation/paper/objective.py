@@ -8,8 +8,8 @@ from rhirl_gym.envs.navigation.dynamics import Grid
 from rhirl_gym.envs.navigation.maps import LETTERS
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.rewards import LinearReward
 from rhirl_gym.planning.sweeps import Backup
+from rhirl_gym.rewards.linear import LinearReward
 
 
 class Objective:

@@ -11,10 +11,10 @@ from joblib import Parallel, cpu_count, delayed
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import make_agent
-from rhirl_gym.agents.report import PoorFitWarning
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.evaluation.paper.experiments import EXPERIMENTS, Column, Experiment, Learner, Lesson, Score
 from rhirl_gym.evaluation.scoring import evaluate
+from rhirl_gym.learning.report import PoorFitWarning
 from rhirl_gym.progress import Progress, silent
 
 MOST_SETS = 200
@@ -108,7 +108,8 @@ def _runs(experiment: Experiment, lesson: Lesson, learner: Learner, seeds: range
     env, columns = gym.make(experiment.env_id), [column for column in experiment.columns if column.lesson == lesson]
 
     def run(demos: Demos, seed: int) -> Run:
-        agent = make_agent(learner.agent, env, seed, horizon=learner.horizon).fit(demos)
+        check = False if learner.agent == "paper" else None  # the experiment scores it
+        agent = make_agent(learner.agent, env, seed, horizon=learner.horizon, check=check).fit(demos)
         scores = {column.name: _score(experiment, column, agent) for column in columns}
         result = evaluate(agent, env, RANDOM_STARTS, seed)
         costs = getattr(result, experiment.measure)[result.successes]

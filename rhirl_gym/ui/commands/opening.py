@@ -79,7 +79,7 @@ def open_demos(file: str | Path, env_id: str | None, settings: list[str] | None)
 @contextmanager
 def fit_warnings_unprinted() -> Iterator[None]:
     """A command shows an agent's `report`, which already holds them."""
-    from rhirl_gym.agents.report import PoorFitWarning
+    from rhirl_gym.learning.report import PoorFitWarning
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PoorFitWarning)

@@ -54,7 +54,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn from demonstrations, and save the agent."""
-    from rhirl_gym.agents.storage import is_agent_file
+    from rhirl_gym.agents.storage.file import is_agent_file
 
     demos, config = open_demos(file, env_id, settings)
     out = out or (file.with_suffix(".agent") if file.is_file() else Path(f"{file}.agent"))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import make_agent
-from rhirl_gym.agents.storage import is_agent_file
+from rhirl_gym.agents.storage.file import is_agent_file
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.files import check_replaceable
 from rhirl_gym.ui.interactive.bindings import Bindings

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import spearmanr
 
-from rhirl_gym.agents.paper import PaperRHIRL
-from rhirl_gym.agents.parts import own_model
+from rhirl_gym.agents.rhirl import PaperRHIRL
+from rhirl_gym.envs.offered import model_of
 from rhirl_gym.envs.scene import BLUE, GREEN, NIGHT, ORANGE, PURPLE, RED
 from rhirl_gym.evaluation.paper.experiments import (
     AT_REST,
@@ -85,12 +85,12 @@ def _flights() -> Figure:
 
 def _taught(experiment: Experiment, lesson: Lesson, horizon: int) -> PaperRHIRL:
     env = gym.make(experiment.env_id)
-    return PaperRHIRL(env, horizon).fit(lesson.fixed(env))
+    return PaperRHIRL(env, horizon, check=False).fit(lesson.fixed(env))
 
 
 def _demonstrated(experiment: Experiment, lesson: Lesson, size: tuple[float, float]) -> tuple[Figure, Axes]:
     env, figure = gym.make(experiment.env_id), Figure(size, layout="constrained")
-    draw_domain(ax := figure.subplots(), own_model(env))
+    draw_domain(ax := figure.subplots(), model_of(env))
     draw_paths(ax, (episode.observations for episode in lesson.fixed(env)), "demonstrations", NIGHT)
     return figure, ax
 

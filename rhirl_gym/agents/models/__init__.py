@@ -1,1 +1,0 @@
-"""Models for environments that offer none: read from a transition table, or learned from experience."""

@@ -1,0 +1,1 @@
+"""Agent files: the present format, and a reader for each earlier one."""

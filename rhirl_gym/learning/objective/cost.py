@@ -1,0 +1,134 @@
+"""The lesson, as a cost that any rollout can be given."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rhirl_gym.learning.objective.distances import ALIKE, FAR, NEAR, chamfer, nearest
+from rhirl_gym.learning.objective.endings import LONGEST, GoodEndings
+from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.rollouts.record import Rollouts
+
+TASKS = "reach", "stay", "survive", "route"
+
+# The most that a rollout pays, where taking as long as the demonstrations costs 1:
+FAILURE = 5.0  # for not finishing as they did, and again for skipping the route
+STRAYING = 2.0  # for visiting states unlike theirs
+MISSING = 3.0  # for not passing where they did, and again for closing unlike them
+AVOIDED = 2.0  # for triggering what they avoided
+
+
+class Verdict(NamedTuple):
+    """On L rollouts."""
+
+    costs: np.ndarray
+    finished: np.ndarray
+    """[L] Whether each finished as the demonstrations did."""
+    progress: np.ndarray
+    """[L] The share of the route that it passed; 1 where there is none."""
+
+    @property
+    def matches(self) -> np.ndarray:
+        return self.finished & (self.progress == 1)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What the demonstrations were for. All but the route is in the features' terms, so it follows a changed world."""
+
+    finale: str
+    """How an episode should finish: "reach" an ending or a place, "stay" at a place, or "survive"."""
+    ends: bool
+    """Whether the demonstrations reached an ending."""
+    lengths: np.ndarray
+    """[2] The mean and the greatest number of steps."""
+    visited: np.ndarray
+    """[V, C] The coordinates of demonstrated states. Features that have no coordinates stand in for them."""
+    spread: np.ndarray
+    """[C] Their standard deviations."""
+    finals: np.ndarray
+    """[W, C] Where demonstrations that did not end stopped, or stayed."""
+    tolerance: np.ndarray
+    """[C] How near to those counts as there; infinity for a coordinate that does not make a place."""
+    aversions: np.ndarray
+    """[F] For each feature that is 0 or 1, how strongly the demonstrator avoided it."""
+    fell: bool = False
+    """Whether the demonstrations were failed tries to survive, which are to be outdone and not copied."""
+    endings: GoodEndings | None = None
+    """If None, any ending will do if `ends`, and otherwise none will."""
+    route: Route | None = None
+
+    @property
+    def task(self) -> str:
+        return "route" if self.route else self.finale
+
+    def within(self, dynamics: Dynamics) -> "Objective":
+        """For a changed world. In a finite one, a waypoint that can no longer be walked through is dropped."""
+        if not (route := self.route) or dynamics.states is None:
+            return self
+        next_states, terminated, _ = dynamics.outcomes(*dynamics.every_action(dynamics.states))
+        passable = set(map(tuple, next_states[~terminated].tolist()))
+        kept = np.array([tuple(point) in passable for point in route.path.tolist()])
+        if not (count := kept[route.waypoints].sum()):
+            raise ValueError("no waypoint of the route can be passed in this world")
+        return replace(self, route=replace(route, path=route.path[kept], waypoints=np.arange(count)))
+
+    def step_limits(self, env_limit: int | None) -> tuple[int, int]:
+        """How long a rollout of rehearsal may last at first, and at most."""
+        mean, longest = self.lengths.astype(int).tolist()
+        most = env_limit or max(LONGEST, 2 * longest)
+        if self.ends:
+            return min(max(mean * (2 if self.route else 1), 100), most), most
+        wanted = LONGEST if self.fell else 3 * longest if self.finale == "reach" else longest
+        wanted = 2 * int(self.route.lap_steps) if self.route and self.route.lap_steps else wanted
+        return (min(max(wanted, 100), most),) * 2
+
+    def judge(self, features: FeatureSet, hurry: bool, rollouts: Rollouts) -> Verdict:
+        """cost = aversions + style (a Chamfer distance) + the route + the finale + time."""
+        columns, steps, route = features(rollouts.visits), rollouts.steps, self.route
+        costs, progress = (
+            np.minimum(AVOIDED, rollouts.totals(columns[:, : len(self.aversions)] @ self.aversions)),
+            np.ones(len(steps)),
+        )
+        style = columns, self.visited, self.spread
+        if route:
+            progress = route.progress(rollouts)
+            costs += FAILURE * (1 - progress)
+            style = rollouts.visits, route.path[route.waypoints], route.extents * NEAR / FAR * 2
+        styled = len(style[2]) > 0 and bool(route or not (hurry and self.ends))
+        if styled:
+            strayed, missed = chamfer(style[0], rollouts.lanes, len(steps), *style[1:])
+            strayed = rollouts.totals(strayed) / steps
+        if route:
+            costs += MISSING * missed.mean(axis=1)
+        elif styled:
+            costs += STRAYING * strayed + MISSING * missed.mean(axis=1) * (not self.fell)
+
+        well = np.full(len(steps), self.ends)  # whether an ending, should there be one, is a good one
+        if self.endings:
+            mismatch = self.endings.mismatch(rollouts, features)
+            costs, well = costs + MISSING * mismatch, mismatch < ALIKE
+        ended_well, ended_badly = rollouts.terminated & well, rollouts.terminated & ~well
+        if self.ends:
+            finished, shortfall = ended_well, 1.0 * ~ended_well
+        elif self.finale == "survive":
+            finished = ~ended_badly & (bool(route) or not styled or strayed < ALIKE)
+            shortfall = ended_badly * (1 - steps / steps.max() / 2)
+        else:
+            away = nearest(columns, self.finals, self.tolerance)
+            if self.finale == "reach":  # at any time after the start, which an outing may share with its finish
+                late = rollouts.times >= (steps[rollouts.lanes] // 2 if route else 0)
+                away = np.minimum.reduceat(np.where(late, away, 1), rollouts.lasts + 1 - steps)
+            else:
+                late = rollouts.times >= steps[rollouts.lanes] * 3 // 4
+                away = rollouts.totals(away * late) / rollouts.totals(late)
+            finished, shortfall = ~ended_badly & (away * FAR < 1), np.where(ended_badly, 2 - steps / steps.max(), away)
+        if self.finale == "reach":
+            pace = (
+                np.where(ended_well & (progress == 1), steps, steps.max()) / self.lengths[0]
+            )  # a bad ending saves no time
+            costs += pace + (0 if hurry else np.maximum(0, pace - 1))
+        return Verdict(costs + FAILURE * shortfall, finished, progress)

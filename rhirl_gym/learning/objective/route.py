@@ -1,0 +1,160 @@
+"""A route: places to pass in order, and how far along them an episode has come, which is its phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rhirl_gym.compiled import kernel
+from rhirl_gym.learning.objective.distances import NEAR
+from rhirl_gym.rollouts.record import START, Rollouts
+
+WINDOW = 8
+"""The most points that the phase moves on in a step."""
+LEAD = 2
+"""How many points ahead of the phase the target runs."""
+GATE = 0.04
+"""The share of the world's extent within which a waypoint must be passed for the phase to move beyond it."""
+FURTHEST = 0.2
+"""A target that is further away than this share of the extent is brought this near, which sets a sane speed."""
+LAP_PACE = 0.7
+"""The least share of the demonstrator's pace at which laps still count."""
+
+
+@dataclass(frozen=True)
+class Route:
+    path: np.ndarray
+    """[K, D] The states of the demonstrations' common way, at even spacing."""
+    waypoints: np.ndarray
+    """[W] The points of the path that must be passed. A way that is not a loop is followed from the first."""
+    extents: np.ndarray
+    """[D] The world's extent in each variable that makes a place; infinity in the others."""
+    strides: np.ndarray
+    """[D] How much each variable changes in a usual step, the unit in which whole states are compared."""
+    lap_steps: float = 0.0
+    """How long a lap takes, if the path is a loop."""
+    exact: bool = False
+    """In a finite world every point is a waypoint, and must be visited exactly."""
+
+    @property
+    def done(self) -> int:
+        """The phase once the last waypoint is passed. A loop never gets there."""
+        return len(self.path) if self.lap_steps else int(self.waypoints[-1]) + 1
+
+    @property
+    def followed(self) -> np.ndarray:
+        """The part of the path that an agent follows; a loop is closed."""
+        return np.vstack([self.path, self.path[:1]]) if self.lap_steps else self.path[self.waypoints[0] : self.done]
+
+    def phases(self, states: np.ndarray, loosely: bool = False) -> np.ndarray:
+        """The phase [T] at each of an episode's states [T, D]. A demonstration passes waypoints only `loosely`."""
+        phases = [np.array([START])]
+        for state in states:
+            phases.append(self.advance(state[None], phases[-1], NEAR if loosely else GATE))
+        return np.concatenate(phases[1:])
+
+    def advance(self, states: np.ndarray, phases: np.ndarray, gate: float = GATE) -> np.ndarray:
+        """The phases [N] in states [N, D], given those of the step before. A loop is joined at its nearest point."""
+        if (starting := phases == START).any():
+            phases = np.where(starting, self.recall(states) if self.lap_steps else self.waypoints[0], phases)
+        gates = np.zeros(len(self.path), bool)
+        gates[self.waypoints] = self.exact or not self.lap_steps
+        window, last = 0 if self.exact else WINDOW, self.done + (WINDOW + 1) * bool(self.lap_steps)
+        moved = _advance(self.path, gates, self.extents, self.strides, window, last, states, phases, self.radius(gate))
+
+        return moved % self.done if self.lap_steps else moved
+
+    def recall(self, states: np.ndarray) -> np.ndarray:
+        """A guess at the phases [N] for a caller who keeps no memory: that of the nearest point of the path."""
+        nearest = _nearest(self.path, self.strides, states)
+        return nearest if self.lap_steps else nearest.clip(self.waypoints[0], self.done)
+
+    def targets(self, states: np.ndarray, phases: np.ndarray) -> np.ndarray:
+        """The state [N, D] to make for: a point that runs ahead, or a waypoint that is yet to be passed, at rest."""
+        if self.exact:
+            return self.path[np.minimum(phases, self.done - 1)]
+        waiting = np.zeros(self.done + 1, bool)
+        waiting[[*self.waypoints, self.done]] = not self.lap_steps
+        ahead = phases + LEAD * ~waiting[phases]
+        targets = self.path[ahead % self.done if self.lap_steps else np.minimum(ahead, self.done - 1)]
+        offsets = targets - states
+        distances = np.sqrt(((offsets / self.extents) ** 2).sum(axis=1, keepdims=True))
+        places = states + offsets * (FURTHEST / np.maximum(distances, FURTHEST))
+        return np.where(np.isfinite(self.extents), places, targets * ~waiting[phases, None])
+
+    def progress(self, rollouts: Rollouts) -> np.ndarray:
+        """From 0 to 1 [L]: the share passed in order of the waypoints, or of the laps that there was time for."""
+        places = self.path[self.waypoints]
+        passed = _passed(places, self.extents, bool(self.lap_steps), rollouts.visits, rollouts.steps, self.radius(NEAR))
+        laps = LAP_PACE * rollouts.steps / self.lap_steps if self.lap_steps else 1
+        return np.minimum(passed / np.floor(np.maximum(laps, 1) * len(places)), 1)
+
+    def radius(self, share: float) -> float:
+        return 0.0 if self.exact else share
+
+
+@kernel
+def _distance(a: np.ndarray, b: np.ndarray, units: np.ndarray) -> float:
+    total = 0.0
+    for d in range(len(units)):
+        total += ((a[d] - b[d]) / units[d]) ** 2
+    return total**0.5
+
+
+@kernel
+def _nearest(path: np.ndarray, units: np.ndarray, states: np.ndarray) -> np.ndarray:
+    nearest = np.zeros(len(states), np.int64)
+    for n in range(len(states)):
+        least = np.inf
+        for k in range(len(path)):
+            distance = _distance(states[n], path[k], units)
+            if distance < least:
+                least, nearest[n] = distance, k
+    return nearest
+
+
+@kernel
+def _advance(
+    path: np.ndarray,
+    gates: np.ndarray,
+    extents: np.ndarray,
+    strides: np.ndarray,
+    window: int,
+    last: int,
+    states: np.ndarray,
+    phases: np.ndarray,
+    radius: float,
+) -> np.ndarray:
+    """Move each phase on to the nearest point in the window, but never through a gate that the state is not at."""
+    moved = phases.copy()
+    for n in range(len(states)):
+        least = np.inf
+        for ahead in range(phases[n], min(phases[n] + window + 1, last)):
+            k = ahead % len(path)
+            if gates[k] and _distance(states[n], path[k], extents) <= radius:
+                least, moved[n] = np.inf, ahead + 1
+                continue
+            distance = _distance(states[n], path[k], strides)
+            if distance < least:
+                least, moved[n] = distance, k
+            if gates[k]:
+                break
+    return moved
+
+
+@kernel
+def _passed(
+    places: np.ndarray, extents: np.ndarray, loops: bool, visits: np.ndarray, steps: np.ndarray, radius: float
+) -> np.ndarray:
+    """How many of the places each lane passes in order. A loop may be joined at any."""
+    passed, first = np.zeros(len(steps)), 0
+    for lane in range(len(steps)):
+        count, due = 0, -1 if loops else 0
+        for row in range(first, first + steps[lane]):
+            if due < 0:
+                for k in range(len(places)):
+                    if _distance(visits[row], places[k], extents) <= radius:
+                        due = k
+            if 0 <= due < len(places) and _distance(visits[row], places[due], extents) <= radius:
+                count, due = count + 1, (due + 1) % (len(places) + (not loops))
+        passed[lane], first = count, first + steps[lane]
+    return passed

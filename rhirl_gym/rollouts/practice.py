@@ -1,0 +1,100 @@
+"""Where an agent tries out its policies. Neither place shows it a reward."""
+
+import math
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from rhirl_gym.envs.copies import private_copy
+from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.rollouts.record import Policies, Rollouts, roll_out
+from rhirl_gym.spaces import Spaces
+
+MOST_COPIES = 64
+
+
+class Practice(Protocol):
+    @property
+    def steps_left(self) -> float:
+        """Of its budget, which callers keep within."""
+
+    def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
+        """Run every policy from the same fresh starts. Lanes go policy by policy."""
+
+
+class ModelPractice:
+    """Practice in a model, from starts that a private copy of the environment draws."""
+
+    steps_left = math.inf
+
+    def __init__(self, env: gym.Env, dynamics: Dynamics, rng: np.random.Generator) -> None:
+        self._env, self._spaces, self._dynamics, self._rng = private_copy(env), Spaces.of(env), dynamics, rng
+        self._env.reset(seed=int(rng.integers(2**31)))
+
+    def starts(self, count: int) -> np.ndarray:
+        return np.concatenate([self._spaces.encode([self._env.reset()[0]]) for _ in range(count)])
+
+    def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
+        return self.run_from(self.starts(n_starts), policies, n_policies, max_steps)
+
+    def run_from(self, starts: np.ndarray, policies: Policies, n_policies: int, max_steps: int) -> Rollouts:
+        groups = np.arange(n_policies).repeat(len(starts))
+        return roll_out(self._advance, policies, np.tile(starts, (n_policies, 1)), groups, max_steps)
+
+    def _advance(self, lanes: np.ndarray, states: np.ndarray, scores: np.ndarray) -> Any:
+        actions = scores.argmax(axis=1)
+        next_states, terminated = self._dynamics.step(states, actions, self._rng)
+        return actions, next_states, terminated, terminated
+
+
+class RealPractice:
+    """Practice in private copies of the environment itself, within `info["action_mask"]` where it gives one."""
+
+    def __init__(self, env: gym.Env, budget: float, rng: np.random.Generator) -> None:
+        self._env, self._spaces, self._rng, self._copies = env, Spaces.of(env), rng, list[gym.Env]()
+        self.budget, self.steps_taken = budget, 0
+
+    @property
+    def steps_left(self) -> float:
+        return self.budget - self.steps_taken
+
+    def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
+        seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck
+        groups = np.arange(n_policies).repeat(n_starts)
+        waves = [slice(first, first + MOST_COPIES) for first in range(0, len(seeds), MOST_COPIES)]
+        return Rollouts.joined([self._wave(policies, seeds[wave], groups[wave], max_steps) for wave in waves])
+
+    def _wave(self, policies: Policies, seeds: list[int], groups: np.ndarray, max_steps: int) -> Rollouts:
+        spaces, copies = self._spaces, self._copies
+        copies += [private_copy(self._env) for _ in seeds[len(copies) :]]
+        starts, infos = zip(*(copy.reset(seed=seed) for copy, seed in zip(copies, seeds, strict=False)), strict=True)
+        masks = [spaces.action_mask(info) for info in infos]
+
+        def advance(lanes: np.ndarray, states: np.ndarray, scores: np.ndarray) -> Any:
+            running, actions = lanes.tolist(), scores.argmax(axis=1)
+            for row, lane in enumerate(running):
+                if (mask := masks[lane]) is not None:
+                    actions[row] = np.where(mask, scores[row], -np.inf).argmax()
+            decoded = spaces.decode_actions(actions)
+            taken = zip(running, decoded.tolist() if decoded.ndim == 1 else decoded, strict=True)
+            seen, _, terminated, truncated, infos = zip(
+                *[copies[lane].step(action) for lane, action in taken], strict=True
+            )
+            for lane, info in zip(running, infos, strict=True):
+                masks[lane] = spaces.action_mask(info)
+            self.steps_taken += len(running)
+            ended = np.array(terminated, bool)
+            return actions, _finite(spaces.encode(seen)), ended, ended | np.array(truncated, bool)
+
+        return roll_out(advance, policies, _finite(spaces.encode(starts)), groups, max_steps)
+
+    def close(self) -> None:
+        while self._copies:
+            self._copies.pop().close()
+
+
+def _finite(states: np.ndarray) -> np.ndarray:
+    if not (finite := np.isfinite(states).all(axis=1)).all():
+        raise ValueError(f"expected finite observations, but the environment gave {states[finite.argmin()].tolist()}")
+    return states
