@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -14,6 +15,7 @@ from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.ui.cli import app
 
 CAR, LANDER = "RHIRLMountainCar-v0", "RHIRLLunarLander-v0"
+DRIVES = Path(__file__).parents[3] / "shared" / "samples" / "lets-do-irl" / "expert_demo.npy"
 
 
 def rhirl(line):
@@ -42,6 +44,20 @@ def test_train_passes_on_the_agent_and_its_options():
     assert (agent.horizon, agent.rehearse, agent.max_memory, report["episodes"]) == (3, False, 1, 2)
     rhirl("train car.jsonl --out a --agent tree")
     assert rg.load_agent("a").classifier == "tree"
+
+
+def test_the_task_is_passed_on():
+    rhirl("train car.jsonl --task stay --no-rehearse")
+    assert rg.load_agent("car.agent").task == "stay"
+    with pytest.raises(ValueError, match="option task"):
+        rhirl("compare car.jsonl --agents tree --task reach")
+
+
+@pytest.mark.skipif(not DRIVES.exists(), reason="needs lets-do-irl's recording, which is not ours to ship")
+def test_a_persons_drives_teach_the_stock_car_as_they_were_logged():
+    said = rhirl(["train", str(DRIVES), "--env", "MountainCar-v0", "--out", "a"]).stdout
+    assert "realigned" in said and "past the ending" in said
+    assert json.loads(rhirl("evaluate a --json").stdout)["mean_return"] >= -125
 
 
 def test_the_main_job():
