@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.progress import Progress, silent
 from rhirl_gym.rollouts.playing import Playthrough
+from rhirl_gym.tables import html_table
 
 _STREAM = 0xE7A1
 """Keeps these starts apart from those that demonstrators and learners draw with the same seed."""
@@ -77,6 +78,9 @@ class Evaluation:
             f"obstacles  {self.mean_obstacles:.2f} an episode\n"
             f"decision   {self.decision_seconds * 1e3:.3f} ms"
         )
+
+    def _repr_html_(self) -> str:
+        return html_table(dict(line.split(maxsplit=1) for line in repr(self).splitlines()))
 
 
 def evaluate(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from rhirl_gym.tables import html_table
+
 
 class PoorFitWarning(UserWarning):
     """The agent was fitted, but is unlikely to do what was demonstrated."""
@@ -38,3 +40,7 @@ class Report:
             lines.append(f"On the demonstrations, the model's error is {100 * self.model_error:.2g}% of a usual step.")
         lines += [f"{outcome}{likelihood}.", *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
         return "\n".join(filter(None, lines))
+
+    def _repr_html_(self) -> str:
+        match = None if self.match is None else f"{self.match:.0%}"
+        return html_table({"lesson": "", "warnings": [], "match": None} | vars(self) | {"match": match})

@@ -11,7 +11,7 @@ from PIL import Image
 
 import rhirl_gym as rg
 from rhirl_gym import progress
-from rhirl_gym.tables import html_table
+from rhirl_gym.learning.report import Report
 from rhirl_gym.ui import watch
 
 IPython = pytest.importorskip("IPython")
@@ -68,5 +68,7 @@ def test_record_points_to_the_widget(cell, tmp_path):
 
 
 def test_a_table_keeps_text_as_text():
-    table = html_table([("<i>", "<script>&"), ("absent", None)])
-    assert re.findall(">([^<]+)<", table) == ["&lt;i&gt;", "&lt;script&gt;&amp;"]
+    table = Report(steps=1200, match=0.5, warnings=["<script>&", "two"], lesson="<i>")._repr_html_()
+    cells = re.findall(">([^<]+)<", table)
+    assert cells[:7] == ["lesson", "&lt;i&gt;", "warnings", "&lt;script&gt;&amp;", "two", "match", "50%"]
+    assert "1,200" in cells and "notes" not in cells
