@@ -20,7 +20,7 @@ from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import PoorFitWarning, Report
 from rhirl_gym.models.dynamics import draw
-from rhirl_gym.progress import Progress, silent
+from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rollouts.record import START
 from rhirl_gym.spaces import Spaces
 from rhirl_gym.threads import one_blas_thread
@@ -79,7 +79,7 @@ class Agent(ABC, Generic[Learned]):
         keywords, own = self._keywords(), self.own_parts
         return {name: np.asarray(value).tolist() for name, value in keywords.items() if name not in own}
 
-    def fit(self, demos: Demos | Iterable[Episode], progress: Progress = silent) -> Self:
+    def fit(self, demos: Demos | Iterable[Episode], progress: Progress = automatic) -> Self:
         """Learn afresh from demonstrations. `report` then says how it went. A failure leaves the agent as it was."""
         started, report = time.process_time(), Report()
         with one_blas_thread():

@@ -20,7 +20,7 @@ from rhirl_gym.learning.objective.cleaning import clean
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import chosen_seed
 from rhirl_gym.models.dynamics import Dynamics
-from rhirl_gym.progress import Progress, silent
+from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rewards.basis import Basis, Features
 from rhirl_gym.rewards.features import FeatureSet
 
@@ -56,7 +56,7 @@ class BehaviorCloning(Agent[Learned]):
         )
 
     def transfer(
-        self, env: gym.Env, *, features: Features = None, rehearse: bool | None = None, progress: Progress = silent
+        self, env: gym.Env, *, features: Features = None, rehearse: bool | None = None, progress: Progress = automatic
     ) -> "BehaviorCloning":
         """The same classifier in a changed world. Built-in features follow the new world; nothing else does.
 

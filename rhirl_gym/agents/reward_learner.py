@@ -17,7 +17,7 @@ from rhirl_gym.learning.settings import RewardSettings
 from rhirl_gym.learning.world import World
 from rhirl_gym.models.arrays import ArrayModel, LearnedModel
 from rhirl_gym.models.dynamics import Dynamics
-from rhirl_gym.progress import Progress, silent
+from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rewards.basis import Basis, Features, built_in_features
 from rhirl_gym.rewards.features import ActionFeatures
 from rhirl_gym.rollouts.record import Policies
@@ -126,7 +126,7 @@ class RewardLearner(Agent[Learned]):
         model: Any = None,
         features: Features = None,
         action_features: ActionFeatures | None = None,
-        progress: Progress = silent,
+        progress: Progress = automatic,
     ) -> Self:
         """A new agent with the same intention in a changed world, with no new demonstrations.
 
