@@ -205,6 +205,7 @@ def test_another_environment_is_recorded_with_a_key_map(record):
         ("CartPole-v1", {"idle": 2}, "idle must be from 0 to 1"),
         (LANDER, {"agent": "oracle"}, "the agent"),
         (LANDER, {"agent": "tree", "horizon": 2}, "no option horizon"),
+        (LANDER, {"task": "win"}, "task"),
         (LANDER, {"out": __file__}, "left alone"),
         ("CartPole-v1", {"keys": {"left": 2}}, "from 0 to 1"),
         ("CartPole-v1", {"keys": {"lefty": 0}}, "key's name"),

@@ -10,7 +10,7 @@ import pytest
 import rhirl_gym as rg
 from rhirl_gym.demos.formats.jsonl import Recording
 from rhirl_gym.envs.canvas import as_array
-from rhirl_gym.envs.scene import PURPLE
+from rhirl_gym.envs.scene import GREEN, PURPLE
 from rhirl_gym.ui.interactive import logbook
 from rhirl_gym.ui.interactive.bindings import Bindings
 from rhirl_gym.ui.interactive.opening import open_session
@@ -212,6 +212,23 @@ def test_the_goal_moves_and_the_agent_follows_it_but_the_cloner_does_not(taught,
     settle(session, "b", "c")
     fly_out(session)
     assert session.flight.states[-1].tolist() == [6, 3] and session.rival is None
+
+
+def test_a_route_is_said_drawn_and_flown_with_its_memory_through_a_correction(begin):
+    session = begin(gym.make(GRID, layout=[".....", ".....", ".....", "..B.."]), start=(0, 0), task="route")
+    for _ in range(2):
+        tap(session, *["up"] * 3, *["right"] * 4, *["down"] * 3, "left", "left", "return")
+    assert not shows(session, GREEN)
+    settle(session, "f")
+    assert session.caption().notes == [session.pupil.fitted.agent.report.lesson] and shows(session, GREEN)
+    tap(session, *["up"] * 3, *["right"] * 4, "down", "return")
+    fly_out(session)
+    assert session.flight.terminated and len(session.flight.actions) <= 12  # it did not go back to the first corner
+
+
+def test_the_horizon_that_is_shown_is_the_one_that_is_used(begin):
+    session = begin("FrozenLake-v1")
+    assert session.pupil.horizon == rg.RHIRL(gym.make("FrozenLake-v1")).horizon != 2
 
 
 def test_the_pad_slides_to_a_click_and_stays_in_the_world(begin, path):

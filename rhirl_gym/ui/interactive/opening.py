@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import make_agent
+from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.agents.storage.file import is_agent_file
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.files import check_replaceable
@@ -18,7 +19,7 @@ from rhirl_gym.ui.interactive.bindings import Bindings
 from rhirl_gym.ui.interactive.logbook import Logbook
 from rhirl_gym.ui.interactive.pupil import Pupil, Recipe
 from rhirl_gym.ui.interactive.session import Session
-from rhirl_gym.ui.interactive.stage import DomainStage, staged
+from rhirl_gym.ui.interactive.stage import staged
 
 
 @contextmanager
@@ -48,13 +49,11 @@ def open_session(
     with staged(env) as stage:
         config = named(stage.env)
         bindings = Bindings.of(stage.env, keys, idle)
-        if (agent, horizon, task) != ("rhirl", None, None):
-            make_agent(agent, stage.env, horizon=horizon, task=task)
-        usual_horizon = stage.domain.default_horizon if isinstance(stage, DomainStage) else 2
+        make_agent(agent, stage.env, horizon=horizon, task=task)  # which checks the three
         session = Session(
             stage,
             Logbook(path, config),
-            Pupil(config, Recipe(agent, horizon, task, seed or 0), out, usual_horizon),
+            Pupil(config, Recipe(agent, horizon, task, seed or 0), out, RHIRL(stage.env).horizon),
             bindings,
             fps=bindings.pace if fps is None else fps,
             start=None if start is None else stage.checked_starts([start])[0],
