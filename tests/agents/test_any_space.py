@@ -16,7 +16,7 @@ SEEN = {
         lambda x: {"x": np.array([x], float), "lit": 1},
     ),
     "tuple": (spaces.Tuple([spaces.Discrete(9), spaces.MultiBinary(1)]), lambda x: (x, np.ones(1, np.int8))),
-    "matrix": (spaces.Box(-8, 8, (2, 2), float), lambda x: np.array([[x, -x], [0, 1]], float)),
+    "matrix": (spaces.Box(-8, 8, (2, 2), float), lambda x: np.array([[0, x], [0, 1]], float)),
     "offset": (spaces.Discrete(9, start=-4), lambda x: x - 4),
 }
 DONE = {
