@@ -47,8 +47,8 @@ def test_train_passes_on_the_agent_and_its_options():
 
 
 def test_the_task_is_passed_on():
-    rhirl("train car.jsonl --task stay --no-rehearse")
-    assert rg.load_agent("car.agent").task == "stay"
+    rhirl("train car.jsonl --task survive --no-rehearse")
+    assert rg.load_agent("car.agent").task == "survive"
     with pytest.raises(ValueError, match="option task"):
         rhirl("compare car.jsonl --agents tree --task reach")
 
