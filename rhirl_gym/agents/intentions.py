@@ -57,6 +57,8 @@ class Intentions(Agent[Learned]):
     kind = "intentions"
     weights, feature_names, task, route = map(_of_the_followed, ("weights", "feature_names", "task", "route"))
     reward, transition_reward, q_values = map(_of_the_followed, ("reward", "transition_reward", "q_values"))
+    explain, waypoints, dynamics = map(_of_the_followed, ("explain", "waypoints", "dynamics"))
+    weight_intervals = _of_the_followed("weight_intervals")
 
     def __init__(
         self,

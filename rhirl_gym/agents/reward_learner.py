@@ -1,5 +1,6 @@
 """What agents that infer a reward share: a model, weights on features, a reading of the lesson, and `transfer`."""
 
+import math
 import time
 from abc import abstractmethod
 from dataclasses import replace
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym.agents.base import Agent
-from rhirl_gym.arrays import Arrays, nested, pack, within
+from rhirl_gym.arrays import Arrays, nested, pack, subsample, within
+from rhirl_gym.learning import explaining
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
 from rhirl_gym.learning.world import World
@@ -20,8 +22,10 @@ from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rewards.basis import Basis, Features, built_in_features
 from rhirl_gym.rewards.features import ActionFeatures
-from rhirl_gym.rollouts.record import Policies
+from rhirl_gym.rollouts.record import START, Policies, Rollouts
 from rhirl_gym.threads import one_blas_thread
+
+EXPLAINED_STARTS, EXPLAINED_STEPS, MOST_DECISIONS = 24, 200, 600
 
 
 class InWorld(Protocol):
@@ -82,6 +86,12 @@ class RewardLearner(Agent[Learned]):
         return objective.route.followed if objective and objective.route else None
 
     @property
+    def waypoints(self) -> np.ndarray | None:
+        """The states [W, D] on `route` that must be passed, in order."""
+        objective = self._learned.fit.objective if self.fitted else None
+        return objective.route.path[objective.route.waypoints] if objective and objective.route else None
+
+    @property
     def feature_names(self) -> list[str]:
         return self._or_untrained.names
 
@@ -117,6 +127,21 @@ class RewardLearner(Agent[Learned]):
         outcome = self.spaces.batch(next_states)[0], np.reshape(ended, -1)
         rewards = learned.rewards(self._phases(states)[0], states, actions, *outcome)
         return rewards[0] if single else rewards
+
+    def explain(self) -> explaining.Explanation:
+        """The lesson, and what the reward cares about, ranked by the share of decisions that change without each.
+
+        Print it, or read its `influences`. The decisions are the agent's own, from fresh starts.
+        """
+        learned, basis = self._learned, self._learned.fit.basis
+        with one_blas_thread():
+            _, met = self._tried(EXPLAINED_STARTS, EXPLAINED_STEPS, self.settings.seed)
+            decisions = explaining.Decisions(*(subsample(part, MOST_DECISIONS) for part in met))
+            features = basis.features(self.model, self.spaces, self.settings.features)
+            arrivals = self.dynamics.outcomes(*self.dynamics.every_action(met.states))[:2]
+            parts = explaining.influences(learned.names, self.weights, features, basis.standardisation, *arrivals)
+            ranked = explaining.ranked(list(parts), self.weights, bounds_of(self), self._under, decisions)
+        return explaining.Explanation(self.report.lesson, ranked)
 
     def transfer(
         self,
@@ -168,6 +193,20 @@ class RewardLearner(Agent[Learned]):
     @abstractmethod
     def _unpacked(self, world: World, arrays: Arrays) -> Learned: ...
 
+    def _under(self, weights: np.ndarray) -> Policies:
+        """How it would act with other weights [P]."""
+        return replace(self._learned, fit=replace(self._learned.fit, weights=weights)).policy()  # type: ignore[type-var]
+
+    def _tried(self, n_starts: int, max_steps: int, seed: int) -> tuple[Rollouts, explaining.Decisions]:
+        """Its own episodes from fresh starts, and each decision in them, in the same order."""
+        policy, memories = self._learned.policy(), list[int]()
+        with self._learned.world.in_truth(math.inf, np.random.default_rng([seed, 4]), Report()) as truth:
+            rollouts = truth.run(policy, 1, n_starts, max_steps)
+        states, route = rollouts.transitions.states, self._followed(self._learned)
+        for episode in np.split(states, rollouts.lasts[:-1] + 1):
+            memories += [START, *(route.phases(episode)[:-1] if route else [START] * (len(episode) - 1))]
+        return rollouts, explaining.Decisions(states, np.array(memories))
+
     def _world(self, saved: Arrays | None = None) -> World:
         return World.of(self.env, self.settings.model, self.settings.samples, self.settings.seed, saved)
 
@@ -193,6 +232,14 @@ class RewardLearner(Agent[Learned]):
         world = self._world(within("model", arrays))
         world = replace(world, trusted=world.trusted and (world.exact or bool(arrays["trusted"])))
         return _checked(self._unpacked(world, arrays))
+
+
+def bounds_of(agent: Any) -> np.ndarray | None:
+    """An agent's `weight_intervals()` [P, 2], or None if it keeps no posterior."""
+    try:
+        return agent.weight_intervals()
+    except (AttributeError, ValueError):
+        return None
 
 
 def _checked(learned: Learned) -> Learned:

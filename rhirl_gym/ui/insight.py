@@ -22,9 +22,9 @@ class RewardMap:
     title: str
 
     @classmethod
-    def of(cls, function: Callable[[np.ndarray], np.ndarray], domain: Domain, title: str) -> "RewardMap":
-        """Map any function from states [N, D] to [N]."""
-        scene = domain.scene()
+    def of(cls, function: Callable[[np.ndarray], np.ndarray], domain: Any, title: str) -> "RewardMap":
+        """Map any function from states [N, D] to [N], over a domain or a plane that has `probes`."""
+        scene = scene_of(domain)
         probes = scene.probes()
         values = np.reshape(function(probes.reshape(-1, probes.shape[2])), probes.shape[:2])
         return cls(values, f"{title} {scene.slice_note}".strip())
@@ -32,7 +32,7 @@ class RewardMap:
     @property
     def limits(self) -> tuple[float, float]:
         """The values at the two ends of the colour scale."""
-        low, high = float(self.values.min()), float(self.values.max())
+        low, high = float(np.nanmin(self.values)), float(np.nanmax(self.values))
         return (low, high) if low < high else (low - 1, high + 1)
 
     def colours(self) -> np.ndarray:
@@ -51,9 +51,19 @@ def domain_of(env: gym.Env) -> Domain | None:
     return model if isinstance(model := model_of(env), Domain) else None
 
 
+def scene_of(place: Any) -> Any:
+    """A domain's scene. A scene, or a plane that stands in for one, is its own."""
+    return place.scene() if isinstance(place, Domain) else place
+
+
+def has_reward(agent: Any) -> bool:
+    """Whether it has a reward of states, as clones and agents of horizon 0 do not."""
+    return hasattr(agent, "reward") and getattr(agent, "horizon", 1) != 0
+
+
 def reward_map(agent: Any, env: gym.Env) -> RewardMap | None:
-    """None if the agent has no reward of states (clones, and horizon 0), or the environment no plane to draw it on."""
-    if (domain := domain_of(env)) is None or not hasattr(agent, "reward") or getattr(agent, "horizon", 1) == 0:
+    """None if the agent has no reward of states, or the environment no scene to draw it on."""
+    if (domain := domain_of(env)) is None or not has_reward(agent):
         return None
     return RewardMap.of(agent.reward, domain, "learned reward")
 

@@ -159,8 +159,6 @@ def test_a_comparison_takes_a_list_of_episodes_and_shows_itself(demos):
 
 def test_plots(agent, demos):
     ax = rg.plot_weights(agent, ax=Figure().subplots())
-    assert [float(text.get_text()) for text in ax.texts] == pytest.approx(
-        sorted(agent.weights, key=abs, reverse=True), rel=0.01, abs=0.001
-    )
+    assert ax.get_yticklabels()[0].get_text().startswith(agent.explain().influences[0].words)
     with pytest.raises(ValueError, match=f"recorded in {CAR}"):
         rg.plot_reward(agent, demos, env=gym.make("RHIRLNavigation-v0"))

@@ -1,11 +1,10 @@
-from types import SimpleNamespace
-
 import gymnasium as gym
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import rhirl_gym as rg
+from benchmarks.lessons.grid import errands
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.ui.plots.reward import MOST_WEIGHTS, agent_figure
@@ -30,7 +29,7 @@ def test_the_heat_under_a_point_is_the_reward_there(env_id, ax):
     state[:2] = left + 7.5 * (right - left) / values.shape[1], bottom + 20.5 * (top - bottom) / values.shape[0]
     assert image.origin == "lower" and values[20, 7] == pytest.approx(agent.reward(state))
     assert ax.get_xlabel() and ax.get_ylabel()
-    assert np.array_equal(ax.lines[0].get_xydata(), demos[0].observations[:, :2])
+    assert np.array_equal(ax.lines[0].get_xydata(), env.unwrapped.model.scene().path(demos[0].observations), True)
     assert np.array_equal(ax.lines[-1].get_xydata()[0], demos.states[0, :2])
 
 
@@ -39,27 +38,65 @@ def test_agents_with_no_reward_get_paths_and_say_so(tmp_path):
     demos = scripted_demos(env, 2)
     clone, imitator = rg.BehaviorCloning(env, "tree").fit(demos), rg.RHIRL.paper(env, 0).fit(demos)
     for agent in clone, imitator:
-        ax = agent_figure(agent, demos, env, others={"$clone^$": clone}).axes[0]
+        figure = agent_figure(agent, demos, env, others={"$clone^$": clone})
+        ax = figure.axes[0]
         assert not ax.images and "no reward" in ax.get_title() and len(ax.lines) == 2 + 4 + 4
         assert {text.get_text() for text in ax.texts} == {"B", "R"}
-        save_figure(ax.figure, tmp_path / "paths.svg")
+        save_figure(figure, tmp_path / "paths.svg")
     with pytest.raises(ValueError, match="has none"):
         rg.plot_weights(clone)
 
 
-def test_each_bar_has_its_own_name_as_plain_text(ax, tmp_path):
-    agent = SimpleNamespace(weights=[1, -3, 2], feature_names=["a", r"$\oops$", "c"])
+def test_bars_are_effects_in_order_and_names_stay_plain_text(ax, tmp_path):
+    def features(states):
+        return np.column_stack([states[:, 0], 1e-9 * states[:, 1]])
+
+    features.names = r"$\oops$", "faint"
+    agent = rg.RHIRL(gym.make("RHIRLNavigation-v0", layout=["....B", "....."]), 1, features=features)
+    agent.weights = [1, 500, 0]
     rg.plot_weights(agent, ax=ax)
-    assert [bar.get_width() for bar in ax.patches] == [-3, 2, 1]
-    assert [label.get_text() for label in ax.get_yticklabels()][1:] == ["c", "a"]
+    widths = [bar.get_width() for bar in ax.patches]
+    assert widths == [100 * each.effect for each in agent.explain().influences] == sorted(widths, reverse=True)
+    assert [line.get_xdata()[0] for line in ax.child_axes[0].lines if line.get_marker() == "o"] == [1, 500, 0]
     save_figure(ax.figure, tmp_path / "weights.png")
 
 
-def test_many_weights_are_cut_to_the_largest(ax):
-    rg.plot_weights(SimpleNamespace(weights=range(500), feature_names=range(500)), ax=ax)
-    assert len(ax.patches) == MOST_WEIGHTS and "of 500" in ax.get_title()
+def test_a_lake_is_a_map_with_arrows_and_few_bars(ax):
+    env = gym.make("FrozenLake-v1", is_slippery=False)
+    demos = rg.collect(lambda state: {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}[state], env)
+    agent = rg.RHIRL(env, features="default", rehearse=False).fit(demos)
+    rg.plot_reward(agent, demos, ax=ax)
+    assert ax.images[0].get_array()[0, 3] == pytest.approx(agent.reward(15, ended=True))  # the bottom right
+    assert ax.lines[0].get_xydata()[[0, -1]].tolist() == [[0, 3], [3, 0]]
+    (arrows,) = ax.collections
+    last = arrows.get_offsets().tolist().index([2, 0])
+    assert len(arrows.U) == 11 and arrows.U[last] > 0 == arrows.V[last]
+    with pytest.raises(ValueError, match="drawn as a map"):
+        rg.plot_reward(agent, variables=(0, 1))
 
 
-def test_another_environment_has_no_plane():
-    with pytest.raises(ValueError, match="own environments"):
-        rg.plot_reward(SimpleNamespace(env=gym.make("CartPole-v1")))
+def test_any_two_variables_make_a_plane(ax):
+    env = gym.make("RHIRLLunarLander-v0")
+    demos = scripted_demos(env, seed=1)
+    agent = rg.RHIRL(env, rehearse=False, check=False).fit(demos)
+    rg.plot_reward(agent, demos, variables=("vy", 1), episodes=0, ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("vy", "y")
+    assert np.array_equal(ax.lines[0].get_xydata(), demos[0].observations[:, [3, 1]])
+    values, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
+    state = np.median(np.vstack([episode.observations for episode in demos]), axis=0)
+    state[[3, 1]] = left + 7.5 * (right - left) / values.shape[1], bottom + 20.5 * (top - bottom) / values.shape[0]
+    assert values[20, 7] == pytest.approx(agent.reward(state))
+    assert len(rg.plot_weights(agent, ax=Figure().subplots()).patches) == MOST_WEIGHTS
+    for wrong in ("xy", ("x", "z"), (0, 5), (0,)):
+        with pytest.raises(ValueError, match="variable"):
+            rg.plot_reward(agent, demos, variables=wrong, episodes=0, ax=ax)
+
+
+def test_a_route_is_drawn_with_its_waypoints_numbered(ax):
+    lesson = errands(2)
+    agent = rg.RHIRL(lesson.env).fit(lesson.demos)
+    rg.plot_reward(agent, episodes=0, ax=ax)
+    assert np.array_equal(ax.lines[0].get_xydata(), agent.route)
+    numbers = {int(n): text.get_position() for text in ax.texts for n in text.get_text().split(",") if n.isdigit()}
+    assert numbers[1] == tuple(agent.waypoints[0]) and numbers[len(numbers)] == tuple(agent.waypoints[-1])
+    assert agent.explain().influences[0].name == "route"

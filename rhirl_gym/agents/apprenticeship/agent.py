@@ -263,6 +263,11 @@ class Apprenticeship(RewardLearner[Learned]):
 
         return Learned(world, fit, features, reward, Solutions(self.solver, task))
 
+    def _under(self, weights: np.ndarray) -> Policies:
+        """Always by a built-in solver, since another may train for minutes, and leaving no record."""
+        solver = self.solver if self.solver in PLANNERS.values() else PLANNERS["auto"]
+        return as_policies(solver(self._learned.solutions.task, weights), self.spaces.n_actions)
+
     def _untrained(self, world: World, basis: Basis) -> Learned:
         return self._in(world, Fit(basis))
 

@@ -14,6 +14,7 @@ def plot(
     demos: Annotated[Path | None, typer.Option(help="Demonstrations to draw as well.")] = None,
     out: Annotated[Path | None, typer.Option(help="A .png, .pdf or .svg; by default AGENT.png.")] = None,
     episodes: Annotated[int, typer.Option(min=0, max=1000, help="The number of the agent's paths.")] = 4,
+    variables: Annotated[str | None, typer.Option(help="The two to draw, by name or number: x,vx.")] = None,
     starts: Starts = None,
     env_id: EnvId = None,
     settings: Settings = None,
@@ -21,7 +22,7 @@ def plot(
     vecnormalize: VecNormalizeFile = None,
     seed: Seed = 0,
 ) -> None:
-    """Draw an agent's learned reward, with its paths and the demonstrations on top, and its named weights."""
+    """Draw an agent's learned reward, with its paths and the demonstrations on top, and what matters to it."""
     from rhirl_gym.demos.formats import load_demos
     from rhirl_gym.ui.plots.reward import agent_figure
     from rhirl_gym.ui.plots.style import figure_format, save_figure
@@ -30,5 +31,7 @@ def plot(
     figure_format(out)
     agent, env = open_agent(file, env_id, settings, sb3, vecnormalize)
     shown = None if demos is None else load_demos(demos, env)
-    save_figure(agent_figure(agent, shown, env, starts=parse_starts(starts), episodes=episodes, seed=seed), out)
+    pair = variables and [int(word) if word.isdecimal() else word for word in map(str.strip, variables.split(","))]
+    figure = agent_figure(agent, shown, env, variables=pair, starts=parse_starts(starts), episodes=episodes, seed=seed)
+    save_figure(figure, out)
     print(f"Wrote {out}")

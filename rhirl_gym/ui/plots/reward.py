@@ -1,7 +1,7 @@
 """Figures of what an agent has learned."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -12,16 +12,26 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
+from rhirl_gym.agents.reward_learner import bounds_of
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
-from rhirl_gym.envs.scene import BLUE, ORANGE, PURPLE, RED, SKY, SLATE, WHITE
+from rhirl_gym.envs.domain import Domain
+from rhirl_gym.envs.offered import model_of
+from rhirl_gym.envs.scene import BLUE, GREEN, GREY, ORANGE, RED, SKY, SLATE, WHITE, Scene
+from rhirl_gym.learning.explaining import Influence
+from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rollouts.collecting import collect
-from rhirl_gym.ui.insight import domain_of, reward_map
-from rhirl_gym.ui.plots.plane import draw_domain, draw_heat, draw_paths
+from rhirl_gym.spaces import Spaces, checked_env
+from rhirl_gym.ui.insight import RewardMap, domain_of, has_reward
+from rhirl_gym.ui.plots.plane import draw_arrows, draw_domain, draw_heat, draw_paths, draw_route
+from rhirl_gym.ui.plots.slices import Map, Slice, numbered
 from rhirl_gym.ui.plots.style import DASHES, plain, tidy
 
-MOST_WEIGHTS = 40
+MOST_WEIGHTS = 12
+MOST_ARROWS = 30
+"""Along a side."""
+ARROW_STEPS, ARROW_TRIES = 10, 64
 _FRESH = 2**32
 """Added to the seed, so that the paths do not begin where demonstrations with that seed did."""
 
@@ -31,80 +41,170 @@ def plot_reward(
     demos: Demos | str | os.PathLike[str] | None = None,
     *,
     env: gym.Env | None = None,
+    variables: Sequence[str | int] | None = None,
     starts: ArrayLike | None = None,
     episodes: int = 4,
     seed: int = 0,
     others: Mapping[str, Any] | None = None,
     label: str = "agent",
+    arrows: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the learned reward over the domain, with the demonstrations and the agent's paths on top.
+    """Draw the learned reward, with the demonstrations, the route if there is one, and the agent's paths on top.
 
-    The agent flies from each of `starts` [E, D], or else from `episodes` seeded starts; so do the `others`, which
-    are agents by name. An agent with no reward, such as a clone, gets its paths alone.
+    Our domains and discrete states are drawn as maps. Otherwise the plane is that of two `variables`, by name or
+    number; by default, those along which the reward varies most. On a map, `arrows` show where the agent goes from
+    each place. It flies from each of `starts` [E, D], or else from `episodes` seeded starts; so do the `others`,
+    which are agents by name. An agent with no reward, such as a clone, gets its paths alone.
     """
-    env = env or getattr(agent, "env", None)
-    if not isinstance(env, gym.Env) or (domain := domain_of(env)) is None:
-        raise ValueError(f"a reward is drawn over one of rhirl_gym's own environments, got {env}")
+    env = checked_env(env or getattr(agent, "env", None))
     if isinstance(demos, str | os.PathLike):
         demos = load_demos(demos, env)
-    demos = check_spaces(demos, env) if demos else None
+    shown = check_spaces(demos, env) if demos else Demos([])
     fliers = {label: agent, **(others or {})} if episodes or starts is not None else {}
     seed = checks.whole("seed", seed) + _FRESH
-    flights = {name: collect(flier, env, episodes, seed, starts=starts) for name, flier in fliers.items()}
-    heat = reward_map(agent, env)
+    flights = {
+        name: check_spaces(collect(flier, env, episodes, seed, starts=starts), env) for name, flier in fliers.items()
+    }
+    plane = _plane(agent, env, variables, [episode for each in (shown, *flights.values()) for episode in each])
+    heat = _heat(agent, plane) if has_reward(agent) else None
 
-    ax = ax or _new_axes((8, 7 if domain.scene().tiled else 5))
+    ax = ax or _new_axes((8, _height(plane)))
     if heat is not None:
-        draw_heat(ax, domain, heat)
-    draw_domain(ax, domain)
+        draw_heat(ax, plane, heat)
+    draw_domain(ax, plane)
     ax.set_title("Learned reward" if heat else "Paths only: this agent has no reward of states")
-    draw_paths(ax, (episode.observations for episode in demos or ()), "demonstrations", WHITE, width=3)
-    for (name, flown), colour, dashes in zip(flights.items(), cycle((ORANGE, SKY, PURPLE, RED, BLUE)), cycle(DASHES)):
-        draw_paths(ax, (episode.observations for episode in flown), name, colour, dashes)
+    if arrows and heat and plane.to_scale and hasattr(agent, "dynamics") and (ways := _ways(agent, plane)):
+        draw_arrows(ax, *ways)
+        ax.set_title("Learned reward, and where the agent goes from each place")
+    draw_paths(ax, (plane.path(episode.observations) for episode in shown), "demonstrations", WHITE, width=3)
+    if getattr(agent, "route", None) is not None:
+        draw_route(ax, plane.path(agent.route), np.vstack([plane.path(point[None]) for point in agent.waypoints]))
+    for (name, flown), colour, dashes in zip(flights.items(), cycle((ORANGE, SKY, RED, GREEN, BLUE)), cycle(DASHES)):
+        draw_paths(ax, (plane.path(episode.observations) for episode in flown), name, colour, dashes)
     if ax.lines:
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, ncols=4, frameon=False)
     return ax
 
 
 def plot_weights(agent: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the reward's weights by name, largest first."""
-    if not has_named_weights(agent):
-        raise ValueError(f"expected an agent with one weight for each feature; this {type(agent).__name__} has none")
-    weights = np.asarray(agent.weights)
-    shown = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
-    ax = ax or _new_axes((6, 1.2 + 0.22 * len(shown)))
-    bars = ax.barh(range(len(shown)), weights[shown], color=SLATE)
-    labels = [f"{weight:{'.0f' if abs(weight) >= 100 else '.3g'}}" for weight in weights[shown].round(3) + 0]
-    ax.bar_label(bars, labels, padding=2, size=8)
-    ax.use_sticky_edges = False
-    ax.margins(x=0.25)  # room for those labels
-    ax.set_yticks(range(len(shown)), [plain(agent.feature_names[index]) for index in shown], fontsize=9)
-    ax.axvline(0, color="0.2", linewidth=0.8)
-    title = "Weights" if len(shown) == len(weights) else f"The {len(shown)} largest of {len(weights)} weights"
-    ax.set(title=title, xlabel="weight", ylim=(len(shown) - 0.4, -0.6))
-    tidy(ax)
+    """Draw `agent.explain()`: what matters most to its decisions, and beside each its weights, with their bounds."""
+    if not hasattr(agent, "explain"):
+        raise ValueError(f"expected an agent with weights on features; this {type(agent).__name__} has none")
+    influences = agent.explain().influences
+    shown = influences[:MOST_WEIGHTS]
+    ax = ax or _new_axes((9, 1.6 + 0.3 * len(shown)))
+    colours = [GREY if each.sure is False else SLATE for each in shown]
+    bars = ax.barh(range(len(shown)), [100 * each.effect for each in shown], color=colours)
+    ax.bar_label(bars, fmt="%.0f%%", padding=2, size=8)
+    ax.set_yticks(range(len(shown)), [plain(each.words + " (unsure)" * (each.sure is False)) for each in shown], size=9)
+    title = "What matters" + f" ({len(shown)} of {len(influences)})" * (len(shown) < len(influences))
+    ax.set_title(title, loc="left")
+    ax.set_xlabel("decisions that change without it", loc="left")
+    ax.set(xticks=[], xlim=(0, max(250 * shown[0].effect, 1)), ylim=(len(shown) - 0.4, -0.6))
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    _draw_weights(ax.inset_axes((0.5, 0, 0.5, 1), ylim=ax.get_ylim()), shown, agent.weights, bounds_of(agent))
     return ax
 
 
 def agent_figure(agent: Any, demos: Demos | None, env: gym.Env, **paths: Any) -> Figure:
-    """Whichever of the reward and the weights can be drawn, side by side."""
-    domain, weighted = domain_of(env), has_named_weights(agent)
-    if domain is None and not weighted:
-        raise ValueError("nothing to plot: the agent has no named weights, and its environment is not one of our three")
-    widths = [8.5] * (domain is not None) + [4] * weighted
-    height = 7.5 if domain is not None and domain.scene().tiled else 5.2
-    figure = Figure((sum(widths) + 1, height), layout="constrained")
-    axes = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
-    if domain is not None:
-        plot_reward(agent, demos, env=env, ax=axes[0], **paths)
-    if weighted:
-        plot_weights(agent, ax=axes[-1])
+    """The reward and, below it, the weights of an agent that has them."""
+    heights = [6.0] + [3.8] * hasattr(agent, "explain")
+    figure = Figure((9.5, sum(heights)), layout="constrained")
+    panels = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    plot_reward(agent, demos, env=env, ax=panels[0].subplots(), **paths)
+    for panel in panels[1:]:
+        plot_weights(agent, ax=panel.subplots())
     return figure
 
 
-def has_named_weights(agent: Any) -> bool:
-    return np.shape(getattr(agent, "weights", 0)) == (len(getattr(agent, "feature_names", ())),)
+def _draw_weights(ax: Axes, shown: list[Influence], weights: np.ndarray, bounds: np.ndarray | None) -> None:
+    """A dot for a feature's weight, and a square for a second. The scale is logarithmic, lest one dwarf all."""
+    sizes = [1.0]
+    for row, each in enumerate(shown):
+        columns = each.columns if len(each.columns) <= 2 else []
+        for place, column in enumerate(columns):
+            y = row + 0.36 * (place - (len(columns) - 1) / 2)
+            ax.plot(weights[column], y, "os"[place], color=BLUE, markersize=4)
+            if bounds is not None:
+                ax.plot(bounds[column], [y, y], color=BLUE, linewidth=1.2)
+            sizes.append(abs(weights[column]) or 1.0)
+    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(sizes))))
+    ax.axvline(0, color="0.2", linewidth=0.8)
+    ax.tick_params(axis="x", labelsize=8)
+    second = any(len(each.columns) == 2 for each in shown)
+    title = "Weights" + ", with 95% bounds" * (bounds is not None)
+    ax.set(yticks=[], title=title, xlabel="weight" + " (■ a second one, such as its square's)" * second)
+    ax.spines["left"].set_visible(False)
+    tidy(ax)
+
+
+def _plane(agent: Any, env: gym.Env, variables: Any, episodes: list) -> Scene | Slice | Map:
+    spaces, domain = Spaces.of(env), domain_of(env)
+    if spaces.n_states:
+        if variables is not None:
+            raise ValueError("a discrete observation has no variables to choose; it is drawn as a map")
+        return Map.of(env, spaces.n_states, spaces.first_state)
+    if variables is None and domain is not None and type(domain).scene is not Domain.scene:
+        return domain.scene()
+    names = state_names(model_of(env), spaces)
+    states = np.vstack([episode.observations for episode in episodes or collect(agent, env, 4)])
+    if variables is not None:
+        return Slice.through(states, names, numbered(variables, names))
+    sways = np.zeros(spaces.size)
+    for number in range(spaces.size) if has_reward(agent) else ():
+        line = np.tile(np.median(states, axis=0), (9, 1))
+        line[:, number] = np.quantile(states[:, number], np.linspace(0, 1, 9))
+        sways[number] = np.ptp(agent.reward(line))
+    most = np.argsort(-sways, kind="stable")[:2]
+    return Slice.through(states, names, (most.min(), most.max()))
+
+
+def _heat(agent: Any, plane: Scene | Slice | Map) -> RewardMap:
+    if not isinstance(plane, Map):
+        return RewardMap.of(agent.reward, plane, "learned reward")
+    states = np.arange(len(plane.cells), dtype=float)[:, None]
+    rewards = agent.reward(states + agent.spaces.first_state, _endings(agent.dynamics, states))
+    return RewardMap(plane.spread(rewards), f"learned reward {plane.slice_note}".strip())
+
+
+def _endings(dynamics: Any, states: np.ndarray) -> np.ndarray:
+    """Whether [S] arriving in each of the numbered states [S, 1] always ends the episode."""
+    next_states, terminated, _ = dynamics.outcomes(*dynamics.every_action(states))
+    left = states[:, 0].repeat(len(terminated) // len(states))
+    ends, goes_on = (next_states[rows & (next_states[:, 0] != left), 0] for rows in (terminated, ~terminated))
+    return np.isin(states[:, 0], ends) & ~np.isin(states[:, 0], goes_on)
+
+
+def _ways(agent: Any, plane: Any) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """Places [N, 2], the agent's mean move [N, 2] from each, and the room for an arrow.
+
+    A move is one step among cells, and otherwise a few. Cells that hold several states have no one way.
+    """
+    if isinstance(plane, Map):
+        states, room = np.arange(len(plane.cells), dtype=float)[:, None], 0.5
+        if plane.slice_note or len(states) > MOST_ARROWS**2:
+            return None
+        states = states[~_endings(agent.dynamics, states)]
+    else:
+        probes = plane.probes()
+        gap = -(-max(probes.shape[:2]) // (MOST_ARROWS if plane.tiled else 20))
+        states = probes[gap // 2 :: gap, gap // 2 :: gap].reshape(-1, probes.shape[2])
+        room = 0.65 * gap * np.ptp(plane.extent[:2]) / len(probes)
+    tries, rng = 1 if agent.dynamics.kind == "step" else ARROW_TRIES, np.random.default_rng(0)
+    reached, going = states.repeat(tries, axis=0), np.ones(len(states) * tries, bool)
+    for _ in range(1 if plane.tiled else ARROW_STEPS):
+        if going.any():
+            actions = agent.spaces.encode_actions(agent.predict(reached[going] + agent.spaces.first_state)[0])
+            reached[going], terminated = agent.dynamics.step(reached[going], actions, rng)
+            going[going] = ~terminated
+    places, ends = (plane.path(each) if isinstance(plane, Map) else each[:, :2] for each in (states, reached))
+    return places, ends.reshape(len(states), tries, 2).mean(axis=1) - places, room
+
+
+def _height(plane: Scene | Slice | Map) -> float:
+    left, right, bottom, top = plane.extent
+    return float(np.clip(1.7 + 6.3 * (top - bottom) / (right - left), 3, 7)) if plane.to_scale else 5
 
 
 def _new_axes(size: tuple[float, float]) -> Axes:
