@@ -8,7 +8,9 @@ from tests.ui.jupyter import CHROMIUM, notebook, run_cell, tell_kernel, until, w
 pytest.importorskip("playwright")
 pytest.importorskip("jupyterlab")
 CELLS = [
-    "import rhirl_gym as rg\nrg.RecorderWidget('RHIRLNavigation-v0', 'walks.jsonl', start=(5, 5))",
+    "import rhirl_gym as rg, rhirl_gym.ui.interactive.keys as keys\n"
+    "keys.REPEAT_DELAY = 1e9  # on a loaded machine, a tap can last long enough to repeat\n"
+    "rg.RecorderWidget('RHIRLNavigation-v0', 'walks.jsonl', start=(5, 5))",
     "rg.RecorderWidget('RHIRLMountainCar-v0', 'drives.jsonl', fps=1)",
     "import time\nopen('asleep', 'w').close()\ntime.sleep(1000)",
 ]

@@ -123,6 +123,9 @@ def test_the_watch_and_plot_commands(agent, demos, gif, tmp_path, monkeypatch):
     whole_map = frames_of(gif)[0]
     rhirl("watch walk.agent --gif out.gif --start 0,0 --set layout=.B")
     assert frames_of(gif)[0].shape[0] == whole_map.shape[0] - 2 * 72
+    alone = frames_of(gif)[0]
+    rhirl("watch walk.agent --gif out.gif --start 0,0 --set layout=.B --beside walk.agent")
+    assert (frames_of(gif)[0] != alone).any()
     rhirl("plot walk.agent --demos walks.jsonl --start 0,0 --start 1,0 --out walk.svg")
     assert all(name in (tmp_path / "walk.svg").read_text() for name in ("demonstrations", *agent.feature_names))
 
