@@ -48,7 +48,7 @@ AGENTS = {
     ),
     "neural": Entry("neural", "RHIRL with a neural reward", (*_REHEARSED, "hidden")),
     "intentions": Entry("intentions", "RHIRL for each of several intentions", (*_REHEARSED, "intentions", "follow")),
-    "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", _MATCHING),
+    "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", (*_MATCHING, "method")),
     "max-margin": Entry("apprenticeship", "max-margin apprenticeship learning", _MATCHING, {"method": "max_margin"}),
     "tree": Entry("cloning", "cloning with a decision tree", ("features",), {"classifier": "tree"}),
     "logistic": Entry("cloning", "cloning with logistic regression", ("features",), {"classifier": "logistic"}),

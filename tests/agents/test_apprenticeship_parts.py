@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 import rhirl_gym as rg
-from rhirl_gym.learning.apprenticeship.matching import match, max_margin, projection
+from rhirl_gym.learning.apprenticeship.matching import match, max_margin, projection, separate
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.fitted import FittedValues
 from rhirl_gym.planning.meshes import Lattice, Listing, outline
@@ -89,3 +89,31 @@ def test_fitted_values_are_exact_where_the_true_ones_are_quadratic():
     states, weights = np.linspace(-1, 1, 9)[:, None], np.ones(1)
     fitted = FittedValues(Problem(Dynamics(Halving()), LinearReward(FeatureSet(np.square, ("x^2",))), 0.8), states)
     assert np.allclose(fitted.q_values(states, weights, fitted.solve(weights, 0)), states**2 / 4 / (1 - 0.8 / 4))
+
+
+def test_the_slides_margin_is_the_least_over_episodes_and_policies():
+    answers = iter([np.array([[1.0, 0], [2, 0]]), np.array([[3.0, 3], [3, 3]])])
+    directions, margins = separate(lambda _: next(answers), np.array([[0, 1.0], [0, 5]]), 0.01, 9, silent)
+    assert directions[1:] == pytest.approx(np.array([[0, 1], [0.5**0.5] * 2]))
+    assert margins == pytest.approx([1, 0.5**0.5, 0.5**0.5])  # and it stops, since nothing changed
+
+
+def test_the_slides_variant_acts_by_its_last_policy(tmp_path):
+    env = gym.make("RHIRLNavigation-v0")
+    agent = rg.Apprenticeship(env, "per_trajectory", seed=2).fit(rg.scripted_demos(env, seed=2))
+    agent.save(tmp_path / "slide.agent")
+    assert rg.load_agent(tmp_path / "slide.agent").chosen == len(agent.margins) - 1 > 1
+    assert agent.mixture[-1] == 1 and rg.evaluate(agent, env, 20).success_rate == 1
+
+
+def test_the_end_of_a_long_drive_counts_as_much_as_its_beginning():
+    env = gym.make("RHIRLHighway-v0")
+    (middle,) = rg.scripted_demos(env, style="middle_lane")
+    (right,) = rg.scripted_demos(env, style="right_lane_nice", starts=middle.observations[600:601])
+    drive = rg.Episode(
+        np.vstack([middle.states[:600], right.observations[:601]]), [*middle.actions[:600], *right.actions[:600]]
+    )
+    agent = rg.Apprenticeship(env, solver=lambda task, weights: lambda states: np.zeros(len(states), int), iterations=1)
+    with pytest.warns(rg.PoorFitWarning):
+        expert = dict(zip(agent.feature_names, agent.fit([drive]).history.expert, strict=True))
+    assert expert["middle lane"] == pytest.approx((1 - 0.99**100) / 2, abs=0.04)

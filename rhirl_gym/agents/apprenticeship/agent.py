@@ -11,14 +11,15 @@ import numpy as np
 from rhirl_gym import checks
 from rhirl_gym.agents.apprenticeship.mixture import Mixture
 from rhirl_gym.agents.apprenticeship.reinforcement import KEYWORDS, SB3Solver
+from rhirl_gym.agents.apprenticeship.settings import PER_TRAJECTORY, Settings
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.arrays import Arrays, unpack
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.learning import checking
 from rhirl_gym.learning.apprenticeship.choosing import Auditions, choose
-from rhirl_gym.learning.apprenticeship.expectations import Expectations
+from rhirl_gym.learning.apprenticeship.expectations import ActionGaps, Expectations
 from rhirl_gym.learning.apprenticeship.history import History
-from rhirl_gym.learning.apprenticeship.matching import METHODS, match
+from rhirl_gym.learning.apprenticeship.matching import match, separate
 from rhirl_gym.learning.apprenticeship.solvers import PLANNERS, Solutions
 from rhirl_gym.learning.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.learning.apprenticeship.trials import Trials, as_policies, random_policy
@@ -27,7 +28,7 @@ from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.detours import evident_route, missed_route
 from rhirl_gym.learning.objective.reading import read
 from rhirl_gym.learning.report import Report
-from rhirl_gym.learning.settings import PRACTICE_STEPS, RewardSettings
+from rhirl_gym.learning.settings import PRACTICE_STEPS
 from rhirl_gym.learning.world import World, reconcile
 from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY
@@ -42,29 +43,6 @@ from rhirl_gym.rollouts.record import Policies, Rollouts
 WANDERING = 200  # steps
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
 """The shares of the random policy's distance beyond which little was learned."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings(RewardSettings):
-    method: str
-    solver: str | Solver
-    gamma: float
-    epsilon: float
-    iterations: int
-    lattice_size: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.one_of("method", self.method, METHODS)
-        checks.number("gamma", self.gamma, 0, 0.9999)
-        checks.number("epsilon", self.epsilon, 0)
-        checks.whole("iterations", self.iterations, 1, 10_000)
-        checks.whole("lattice_size", self.lattice_size, 2, 10**7)
-        if isinstance(self.solver, type):
-            name = self.solver.__name__
-            raise ValueError(f"expected a solver, got the class {name}; try rg.SB3Solver({name})")
-        if not callable(self.solver):
-            checks.one_of("solver, if not a function,", self.solver, [*PLANNERS, *KEYWORDS])
 
 
 @dataclass(frozen=True)
@@ -107,7 +85,7 @@ class Apprenticeship(RewardLearner[Learned]):
     It acts by the nearest of those policies that also does the lesson from fresh starts.
 
     Args:
-        method: How the next reward is chosen: "projection" or "max_margin".
+        method: How the next reward is chosen: "projection", "max_margin", or the lecture's "per_trajectory".
         solver: "auto" or "value_iteration", which plan through the model; "ppo", "dqn", "a2c" or an `SB3Solver`;
             or any function (task, weights) -> policy.
         task, features, action_features, model, samples, explore_steps: As for `RHIRL`.
@@ -187,14 +165,31 @@ class Apprenticeship(RewardLearner[Learned]):
         learned = self._in(world, fit)
         measured = Expectations(reading.demos, trials, learned.reward, settings.gamma)
         expert, scales, auditions = measured.expert, measured.scales(wandered, rng), self._auditions(learned, trials)
-        directions, gaps, margins, mixture = match(
-            lambda direction: (expert - measured.of(learned.solutions.best_for(direction / scales))) / scales,
-            (expert - measured.of(random_policy(self.spaces.n_actions, rng), random=True)) / scales,
-            settings.method,
-            # A small margin vouches only for the mixture, and only from the demonstrated starts.
-            lambda margin: margin <= settings.epsilon and auditions.any_good(),
-            *(settings.iterations, rng, progress),
-        )
+        at_random = random_policy(self.spaces.n_actions, rng)
+        random_gap = (expert - measured.of(at_random, random=True)) / scales
+
+        def solved(direction: np.ndarray) -> Policy:
+            return learned.solutions.best_for(direction / scales)
+
+        def gap_under(direction: np.ndarray) -> np.ndarray:
+            return (expert - measured.of(solved(direction))) / scales
+
+        def satisfied(margin: float) -> bool:  # a margin vouches only for the mixture, from the demonstrated starts
+            return margin <= settings.epsilon and auditions.any_good()
+
+        if settings.method == PER_TRAJECTORY:
+            shown, limits = (
+                ActionGaps(reading.demos, world.dynamics, learned.reward),
+                (settings.epsilon, settings.iterations),
+            )
+            directions, margins = separate(
+                lambda d: shown.of(solved(d)) / scales, shown.of(at_random) / scales, *limits, progress
+            )
+            gaps, mixture = np.array([random_gap, *map(gap_under, directions[1:])]), np.eye(len(margins))[-1]
+        else:
+            directions, gaps, margins, mixture = match(
+                gap_under, random_gap, settings.method, satisfied, settings.iterations, rng, progress
+            )
         history = History(directions / scales, expert - gaps * scales, expert, scales, margins, mixture)
         report.converged = bool(margins[-1] <= settings.epsilon)
         report.notes.append(
@@ -227,8 +222,10 @@ class Apprenticeship(RewardLearner[Learned]):
         return Auditions(learned.solutions, trials, *parts)
 
     def _choice(self, history: History, auditions: Auditions, report: Report, progress: Progress) -> np.ndarray:
-        chosen = choose(history, auditions, progress)
-        distance, (random, margin) = history.distances[chosen], history.margins[[0, -1]]
+        chosen = (
+            len(history.margins) - 1 if self.settings.method == PER_TRAJECTORY else choose(history, auditions, progress)
+        )
+        (random, distance), margin = history.distances[[0, chosen]], history.margins[-1]
         report.notes.append(f"It acts by policy {chosen}, at a distance of {distance:.3g}.")
         if max(distance / FAR_POLICY, margin / FAR_MIXTURE) > random and distance > self.settings.epsilon:
             report.warnings.append(

@@ -76,5 +76,31 @@ def match(
     return Matching(np.array(directions), gaps, np.array(margins), mixture)
 
 
+def separate(
+    gaps_under: Callable[[np.ndarray], np.ndarray],
+    random_gaps: np.ndarray,
+    epsilon: float,
+    iterations: int,
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lecture slide's loop, in which a policy has a gap [E, P] for each episode, and the margin is the least
+    over all episodes and policies. It gives directions [J, P] and margins [J], as in a `Matching`."""
+
+    def nearest(gaps: np.ndarray) -> np.ndarray:
+        return max_margin(gaps, np.empty(0)) @ gaps
+
+    directions, gaps, mixed = [np.zeros(random_gaps.shape[1])], random_gaps, [nearest(random_gaps)]
+    for done in range(iterations):
+        progress("matching", done, iterations)
+        directions.append(_unit(mixed[-1] if np.linalg.norm(mixed[-1]) > 1e-9 else gaps.mean(axis=0)))
+        gaps = np.vstack([gaps, gaps_under(directions[-1])])
+        mixed.append(nearest(gaps))
+        before, margin = np.linalg.norm(mixed[-2:], axis=1)
+        if not epsilon < margin < before * (1 - 1e-9):  # with no change, the same reward would come again
+            break
+    progress("matching", iterations, iterations)
+    return np.array(directions), np.linalg.norm(mixed, axis=1)
+
+
 def _unit(vector: np.ndarray) -> np.ndarray:
     return vector / (np.linalg.norm(vector) or 1.0)

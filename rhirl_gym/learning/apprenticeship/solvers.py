@@ -1,10 +1,12 @@
 """The built-in inner solvers, which plan through the model, and the record of what any solver found."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from rhirl_gym import checks
 from rhirl_gym.arrays import Arrays, nested, within
 from rhirl_gym.learning.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.planning.fitted import FittedValues
@@ -13,7 +15,7 @@ from rhirl_gym.planning.values import ValueIteration
 from rhirl_gym.threads import one_blas_thread
 
 RIDGES = (1e-4, 1e-3, 1e-2, 1e-1)
-CONTEST_STARTS, CONTEST_STEPS = 32, 150
+CONTEST_STARTS, CONTEST_STEPS, PROOF = 32, 150, 3
 
 
 class Solutions:
@@ -60,15 +62,49 @@ def value_iteration(task: Task, weights: np.ndarray) -> Policy:
     return _greedy(task.tabulated, weights, task.tabulated.solve(weights))
 
 
-def best_of_both(task: Task, weights: np.ndarray) -> Policy:
-    """On a finite model, value iteration. Otherwise whichever earns more in the model: that, or a fitted policy."""
-    policies = [value_iteration(task, weights)] if task.tabulated else []
-    if task.tabulated and isinstance(task.tabulated.mesh, Listing):
-        return policies[0]
-    policies += [_greedy(task.fitted, weights, task.fitted.solve(weights, ridge)) for ridge in RIDGES]
-    return max(policies, key=lambda policy: _earnings(task, weights, policy))
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """The policy that one method finds, when it is first needed. Method 0 is value iteration; the rest are `RIDGES`."""
+
+    task: Task
+    weights: np.ndarray
+    method: int
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        return self._policy(states)
+
+    def arrays(self) -> Arrays:
+        return {"weights": self.weights, "method": np.array(self.method)}
+
+    @cached_property
+    def _policy(self) -> Policy:
+        task, weights = self.task, self.weights
+        with one_blas_thread():
+            if self.method == 0:
+                return value_iteration(task, weights)
+            return _greedy(task.fitted, weights, task.fitted.solve(weights, RIDGES[self.method - 1]))
 
 
+class BestOfBoth:
+    """On a finite model, value iteration. Otherwise whichever earns more in the model: that, or a fitted policy.
+
+    If value iteration wins a task's first `PROOF` contests, it is not challenged again.
+    """
+
+    def __call__(self, task: Task, weights: np.ndarray) -> Entrant:
+        entrants = [Entrant(task, weights, method) for method in range(not task.tabulated, len(RIDGES) + 1)]
+        if task.tabulated and (isinstance(task.tabulated.mesh, Listing) or task.winners == [0] * PROOF):
+            return entrants[0]
+        winner = max(entrants, key=lambda entrant: _earnings(task, weights, entrant))
+        task.winners.append(winner.method)
+        return winner
+
+    def restore(self, task: Task, arrays: Arrays) -> Entrant:
+        method = checks.whole("a policy's method", arrays["method"].item(), 0, len(RIDGES))
+        return Entrant(task, arrays["weights"], method)
+
+
+best_of_both = BestOfBoth()
 PLANNERS: dict[str, Solver] = {"auto": best_of_both, "value_iteration": value_iteration}
 
 

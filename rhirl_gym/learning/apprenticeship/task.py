@@ -1,7 +1,7 @@
 """The problem that an inner solver is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import gymnasium as gym
@@ -29,6 +29,8 @@ class Task(Problem):
     seed: int
     lattice_size: int
     max_memory: float
+    winners: list[int] = field(default_factory=list)
+    """The method that won each of the "auto" solver's contests."""
 
     @cached_property
     def tabulated(self) -> ValueIteration | None:
