@@ -92,6 +92,12 @@ class RewardLearner(Agent[Learned]):
         return objective.route.path[objective.route.waypoints] if objective and objective.route else None
 
     @property
+    def minds_endings(self) -> bool:
+        """False if it took the lesson to be reaching an ending, of whatever kind."""
+        objective = self._learned.fit.objective
+        return not (objective and objective.ends and objective.endings is None)
+
+    @property
     def feature_names(self) -> list[str]:
         return self._or_untrained.names
 

@@ -12,6 +12,8 @@ from rhirl_gym.spaces import Spaces, flattened
 GAUGE_EPISODES = 30
 MARGIN = 0.5
 """The least that a step costs, or earns."""
+SHAPING = 20.0
+"""A state's potential is what this many steps there would be charged."""
 
 
 class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -20,8 +22,11 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
     A reward learned for a short lookahead ranks states, but its level is arbitrary, and far from the demonstrations it
     may promise more than the goal does. An RL algorithm would find that place and stay. So the reward is gauged on a
     few of the agent's own episodes: a step is charged the logarithm of how far it falls short of their best one, which
-    keeps the ranking. If they end, every step also costs a little; if they carry on, every step earns. An ending
-    absorbs: one that is worse than the agent's own is charged for ever, discounted by `gamma`.
+    keeps the ranking. If they end, every step also costs a little; if they carry on, every step earns. Where some
+    endings are bad, one that is worse than the agent's own is charged for ever, discounted by `gamma`.
+
+    The lookahead heeds how the reward changes from step to step, which a long return drowns. So on the way to an
+    ending the change is paid too, as potential shaping (Ng et al., 1999), which leaves the best policy as it is.
 
     With `raw=True` it pays `agent.transition_reward` as it is.
     """
@@ -35,7 +40,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
             raise ValueError(f"the agent learned in an environment with {agent.spaces}, but this one has {spaces}")
         gym.Wrapper.__init__(self, env)
         self._reward, self._raw = agent.transition_reward, raw
-        self._forever = 1 / (1 - checks.number("gamma", gamma, 0, 0.9999))
+        self._gamma = checks.number("gamma", gamma, 0, 0.9999)
         self._state: np.ndarray | None = None
         if not raw:
             self._gauge(agent)
@@ -59,7 +64,9 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         charge = self._charge(self._best - learned)
         if self._usual_ending is None:
             return np.where(terminated, 0.0, np.maximum(self._worst_charge - charge, 0) + MARGIN)
-        return -np.where(terminated, self._charge(self._usual_ending - learned) * self._forever, charge + MARGIN)
+        cost = np.where(terminated, self._charge(self._usual_ending - learned) / (1 - self._gamma), charge + MARGIN)
+        before, after = (-SHAPING * self._charge(self._best - self._level(each)) for each in (states, next_states))
+        return np.where(terminated, 0.0, self._gamma * after) - before - cost
 
     def _charge(self, shortfall: np.ndarray) -> np.ndarray:
         """Without the logarithm, a quadratic reward's far reaches would drown its detail near the goal."""
@@ -75,4 +82,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         shortfalls = self._best - along_the_way
         self._unit = max(np.quantile(shortfalls, 0.25), shortfalls.max() / 100) or 1.0
         self._worst_charge = self._charge(shortfalls.max())
-        self._usual_ending = np.quantile(rewards[terminated], 0.25) if 2 * terminated.sum() > len(own) else None
+        self._level, self._usual_ending = agent.reward, None
+        if 2 * terminated.sum() > len(own):
+            minds = getattr(agent, "minds_endings", True)
+            self._usual_ending = np.quantile(rewards[terminated], 0.25) if minds else -np.inf
