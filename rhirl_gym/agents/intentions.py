@@ -58,6 +58,7 @@ class Intentions(Agent[Learned]):
     weights, feature_names, task, route = map(_of_the_followed, ("weights", "feature_names", "task", "route"))
     reward, transition_reward, q_values = map(_of_the_followed, ("reward", "transition_reward", "q_values"))
     explain, waypoints, dynamics = map(_of_the_followed, ("explain", "waypoints", "dynamics"))
+    suggest_starts = _of_the_followed("suggest_starts")
     weight_intervals, minds_endings = map(_of_the_followed, ("weight_intervals", "minds_endings"))
 
     def __init__(

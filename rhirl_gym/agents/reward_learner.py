@@ -3,6 +3,7 @@
 import math
 import time
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
@@ -11,9 +12,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
 from rhirl_gym.arrays import Arrays, nested, pack, subsample, within
-from rhirl_gym.learning import explaining
+from rhirl_gym.learning import explaining, queries
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
 from rhirl_gym.learning.world import World
@@ -26,6 +28,7 @@ from rhirl_gym.rollouts.record import START, Policies, Rollouts
 from rhirl_gym.threads import one_blas_thread
 
 EXPLAINED_STARTS, EXPLAINED_STEPS, MOST_DECISIONS = 24, 200, 600
+CANDIDATES, COMMITTEE, MOST_SUGGESTED = 64, 12, 1000
 
 
 class InWorld(Protocol):
@@ -149,6 +152,23 @@ class RewardLearner(Agent[Learned]):
             ranked = explaining.ranked(list(parts), self.weights, bounds_of(self), self._under, decisions)
         return explaining.Explanation(self.report.lesson, ranked)
 
+    def suggest_starts(self, n: int = 1, *, seed: int = 0) -> np.ndarray:
+        """The starts [n, D], of the environment's own, from which another demonstration would teach most.
+
+        First come those from which it fails the lesson, and then those on whose way the rewards that it finds
+        plausible disagree most.
+        """
+        checks.whole("n", n, 1, MOST_SUGGESTED)
+        learned, objective = self._learned, self._learned.fit.objective
+        limit = objective.step_limits(learned.world.step_limit)[1] if objective else EXPLAINED_STEPS
+        with one_blas_thread():
+            rollouts, met = self._tried(max(CANDIDATES, 2 * n), limit, checks.whole("seed", seed))
+            disputed = queries.disputes(rollouts, met, learned.policy(), self._committee(COMMITTEE))
+            judged: Any = getattr(learned, "controller", learned)
+            matches = objective.judge(judged.features, False, rollouts).matches if objective else rollouts.steps > 0
+        starts = met.states[rollouts.times == 0]
+        return starts[queries.most_telling(starts, disputed, ~matches, n)] + self.spaces.first_state
+
     def transfer(
         self,
         env: gym.Env,
@@ -202,6 +222,13 @@ class RewardLearner(Agent[Learned]):
     def _under(self, weights: np.ndarray) -> Policies:
         """How it would act with other weights [P]."""
         return replace(self._learned, fit=replace(self._learned.fit, weights=weights)).policy()  # type: ignore[type-var]
+
+    def _committee(self, size: int) -> Iterable[Policies]:
+        """The policies of at most `size` rewards that the demonstrations leave plausible."""
+        try:
+            return map(self._under, self.posterior_samples(size))
+        except (AttributeError, ValueError):  # it keeps no posterior
+            return []
 
     def _tried(self, n_starts: int, max_steps: int, seed: int) -> tuple[Rollouts, explaining.Decisions]:
         """Its own episodes from fresh starts, and each decision in them, in the same order."""

@@ -58,7 +58,7 @@ def reward_distance(
         q = [table.q_values(table.expected(pay), lambda q: q.mean(axis=1))[table.acted_in] for pay in pays]
     else:
         q = list(_sampled_q_values(world, pays, gamma, seed))
-    a, b = (_unit(each - each.mean(axis=1, keepdims=True), np.linalg.norm(each)) for each in q)
+    a, b = (_unit(each - each.mean(axis=1, keepdims=True), float(np.linalg.norm(each))) for each in q)
     return float(np.linalg.norm(a - b) / 2)
 
 

@@ -179,6 +179,19 @@ def test_the_learner_and_the_horizon_change_and_the_agent_is_saved(taught, tmp_p
     assert session.pilot_name == "rhirl, horizon 8"
 
 
+def test_n_hands_the_user_a_suggested_start(taught, path, monkeypatch):
+    monkeypatch.setattr(rg.RHIRL, "suggest_starts", lambda *_, **__: np.array([[5.0, 3]]))
+    session = taught()
+    tap(session, "n")
+    assert session.flight.states[0].tolist() == [0, 0]  # there is no agent to ask yet
+    settle(session, "f")
+    tap(session, "n")
+    assert session.pilot is None and "learn most from here" in session.caption().status
+    tap(session, "right", "return")
+    last = rg.load_demos(path)[-1]
+    assert last.observations.tolist() == [[5, 3], [6, 3]] and not last.fragment
+
+
 def test_a_fit_that_is_overtaken_is_dropped(taught, monkeypatch):
     go_on, finished, real_fit = threading.Event(), [], Pupil._fit
 

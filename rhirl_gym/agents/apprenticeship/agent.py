@@ -1,6 +1,7 @@
 """The apprentice: it runs the outer loop, and then picks the policy to act by."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -264,6 +265,12 @@ class Apprenticeship(RewardLearner[Learned]):
         """Always by a built-in solver, since another may train for minutes, and leaving no record."""
         solver = self.solver if self.solver in PLANNERS.values() else PLANNERS["auto"]
         return as_policies(solver(self._learned.solutions.task, weights), self.spaces.n_actions)
+
+    def _committee(self, size: int) -> Iterable[Policies]:
+        """The policies with the greatest shares of the mixture."""
+        shares = np.zeros(0) if self._learned.fit.history is None else self.mixture[1:]
+        numbers = 1 + np.argsort(-shares, kind="stable")[: min(size, np.count_nonzero(shares))]
+        return [as_policies(self._numbered(number), self.spaces.n_actions) for number in numbers.tolist()]
 
     def _untrained(self, world: World, basis: Basis) -> Learned:
         return self._in(world, Fit(basis))

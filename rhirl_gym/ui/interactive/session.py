@@ -15,7 +15,7 @@ from rhirl_gym.ui.interactive.logbook import Logbook
 from rhirl_gym.ui.interactive.player import ENTER, Caption, Command, Player, said_by
 from rhirl_gym.ui.interactive.pupil import CLONER, Fitted, Pupil
 from rhirl_gym.ui.interactive.rival import Rival
-from rhirl_gym.ui.interactive.stage import Stage, route_of, stage_of
+from rhirl_gym.ui.interactive.stage import DomainStage, Stage, route_of, stage_of
 
 
 class Session(Player):
@@ -65,6 +65,12 @@ class Session(Player):
         """Whether the user has the keys."""
         return self._user_since is not None
 
+    @property
+    def _can_suggest(self) -> bool:
+        """It takes a reward learner, in the demonstrations' world, and a domain that can begin anywhere."""
+        learner = self._adopted is not None and hasattr(self._adopted.agent, "suggest_starts")
+        return learner and self.stage is self._home and isinstance(self.stage, DomainStage) and not self._flying
+
     def commands(self) -> list[list[Command]]:
         last = self.logbook.last
         marked = not self._flying and last is not None and last.failed
@@ -76,6 +82,7 @@ class Session(Player):
             Command(("x",), "not failed" if marked else "failed", self._fail, self._flying or last is not None),
             Command(("f",), "fit", self._fit),
             Command(("tab",), turn, self._change_turns, self._agent is not None and not self._flying),
+            Command(("n",), "suggest a start", self._suggest, self._can_suggest),
             Command(("escape",), "quit", self.quit),
         ]
         return [self._without_action_keys(row) for row in (teaching, self._lectern.commands())]
@@ -232,6 +239,14 @@ class Session(Player):
             self.pupil.ask(demos=demos)
         else:
             self._news = "Keep an episode first."
+
+    def _suggest(self) -> None:
+        """Give the user the start from which the agent would learn most."""
+        assert self._adopted is not None
+        seed = int(self._rng.integers(2**31))
+        (start,) = self._adopted.agent.suggest_starts(1, seed=seed)
+        self._agents_turn, self._progress, self._news = False, 1.0, "It would learn most from here."
+        self._fly(LiveFlight(self.stage.env, seed, start))
 
     def _change_turns(self) -> None:
         self._agents_turn, self._news = not self._agents_turn, ""
