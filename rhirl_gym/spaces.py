@@ -2,18 +2,21 @@
 
 Learners see an observation as a state, a vector of floats, and an action as an index from 0. The parts of an
 observation lie side by side: a dict's in the order of its sorted keys, a tuple's in turn, and a matrix row by row.
+For continuous actions, the index is that of a candidate: see `Ranges`.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import reduce
+from dataclasses import asdict, dataclass, replace
+from functools import reduce, wraps
 from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from numpy.typing import ArrayLike
+
+from rhirl_gym.ranges import Ranges
 
 MOST_MATRIX_VALUES = 4096
 """A larger matrix is taken for an image."""
@@ -53,6 +56,17 @@ class Choices:
     @property
     def n(self) -> int:
         return math.prod(self.counts)
+
+    @property
+    def space(self) -> gym.Space:
+        if not self.shape:
+            return Discrete(self.counts[0], start=self.firsts[0])
+        return MultiDiscrete(np.reshape(self.counts, self.shape), start=np.reshape(self.firsts, self.shape))
+
+    @property
+    def size(self) -> int:
+        """The number of parts."""
+        return len(self.counts)
 
     def holds(self, actions: np.ndarray) -> np.ndarray:
         """Whether each [N] of actions [N, ...] is one of these."""
@@ -104,30 +118,34 @@ class Spaces:
     first_state: int = 0
     parts: tuple[tuple[Path, tuple[int, ...]], ...] = ()
     """The path and shape of each part of an observation; nothing for a vector or a discrete one."""
-    choices: Choices = None  # type: ignore[assignment]
+    choices: Choices | Ranges = None  # type: ignore[assignment]
     """By default, `Discrete(n_actions)`."""
 
     def __post_init__(self) -> None:
         """Take the lists and dicts of JSON too."""
         choices: Any = self.choices or Choices((self.n_actions,), (0,))
-        if isinstance(choices, dict):
+        if isinstance(choices, dict) and "low" in choices:
+            choices = Ranges(**choices)
+        elif isinstance(choices, dict):
             choices = Choices(**{name: tuple(values) for name, values in choices.items()})
         object.__setattr__(self, "choices", choices)
         object.__setattr__(self, "parts", tuple((tuple(path), tuple(shape)) for path, shape in self.parts))
 
     @classmethod
     def of(cls, env: gym.Env) -> "Spaces":
-        if isinstance(checked_env(env), AbsentEnv):
+        if isinstance(checked_env(env), AbsentEnv | WithCandidates):
             return env.spaces  # type: ignore[attr-defined]
         return cls.between(env.observation_space, env.action_space)
 
     @classmethod
     def between(cls, seen: gym.Space, done: gym.Space) -> "Spaces":
         """From an observation space and an action space."""
-        if (choices := Choices.of(done)) is None:
-            remedy = "; wrap it as gym.wrappers.DiscretizeAction(env, bins=3)" if isinstance(done, Box) else ""
-            raise ValueError(f"only discrete actions are supported, but this environment has {done}{remedy}")
-        if choices.shape and choices.n > MOST_COMBINATIONS:
+        if (choices := Choices.of(done) or Ranges.of(done)) is None:
+            raise ValueError(
+                f"actions must be Discrete, MultiDiscrete, MultiBinary or a Box of floats, but this environment has "
+                f"{done}; offer one of those through gym.wrappers.TransformAction"
+            )
+        if isinstance(choices, Choices) and choices.shape and choices.n > MOST_COMBINATIONS:
             raise ValueError(
                 f"the parts of an action may combine in at most {MOST_COMBINATIONS:,} ways, but {done} has "
                 f"{choices.n:,}; offer the useful ones through gym.wrappers.TransformAction"
@@ -138,6 +156,25 @@ class Spaces:
         parts = tuple((path, tuple(map(int, part.shape))) for path, part in _leaves(seen))
         size = sum(math.prod(shape) for _, shape in parts)
         return cls(size, choices.n, parts=() if parts == (((), (size,)),) else parts, choices=choices)
+
+    @property
+    def ranges(self) -> Ranges | None:
+        """The actions, if they are continuous."""
+        return self.choices if isinstance(self.choices, Ranges) else None
+
+    def fitted_to(self, actions: np.ndarray) -> "Spaces":
+        """With candidates that suit continuous actions [N, K]. Indices [N] change nothing."""
+        return replace(self, choices=self.ranges.fitted_to(actions)) if self.ranges and actions.ndim == 2 else self
+
+    def indices(self, actions: np.ndarray) -> np.ndarray:
+        """Checked demonstrations' actions as indices [N], which all but continuous ones [N, K] are already."""
+        return self.choices.encode(actions) if actions.ndim == 2 else actions
+
+    def on_indices(self, function: Any) -> Any:
+        """A user's function of states and actions, as one that takes indices [N] for continuous actions [N, K] too."""
+        if not (ranges := self.ranges) or not callable(function):
+            return function
+        return wraps(function)(lambda states, indices: function(states, ranges.candidates[indices]))
 
     def header(self) -> dict[str, Any]:
         """As JSON values, for a file. Vectors and actions counted from 0 need only the first three."""
@@ -162,6 +199,8 @@ class Spaces:
         if self.parts:
             seen += f" ({', '.join(' '.join(map(str, (*path, list(shape)))) for path, shape in self.parts)})"
         counted = f" from {self.first_state}" if self.first_state else ""
+        if isinstance(self.choices, Ranges):
+            return f"{seen}{counted} and continuous actions {self.choices}"
         chosen = f" {self.choices}" if self.choices.shape or any(self.choices.firsts) else ""
         return f"{seen}{counted} and {self.n_actions} actions{chosen}"
 
@@ -202,6 +241,10 @@ class Spaces:
         """The environment's actions [N, ...] as indices [N]."""
         return self.choices.encode(actions)
 
+    def for_model(self, actions: ArrayLike) -> np.ndarray:
+        """The environment's actions [N, ...] as its own model takes them: indices [N], or continuous ones [N, K]."""
+        return self.ranges.clipped(actions) if self.ranges else self.choices.encode(actions)
+
     def decode_actions(self, indices: ArrayLike) -> np.ndarray:
         """Indices [N] as the environment's actions [N, ...]."""
         return self.choices.decode(indices)
@@ -235,14 +278,24 @@ class AbsentEnv(gym.Env):
     """Stands in for the environment of a loaded agent, when its file could not name one."""
 
     def __init__(self, spaces: Spaces) -> None:
-        self.spaces, (counts, firsts, shape) = spaces, vars(spaces.choices).values()
-        vectors = Box(-np.inf, np.inf, (spaces.size,), np.float64)
+        self.spaces, vectors = spaces, Box(-np.inf, np.inf, (spaces.size,), np.float64)
         self.observation_space = Discrete(spaces.n_states, start=spaces.first_state) if spaces.n_states else vectors
-        parted = MultiDiscrete(np.reshape(counts, shape), start=np.reshape(firsts, shape)) if shape else None
-        self.action_space = Discrete(counts[0], start=firsts[0]) if parted is None else parted
+        self.action_space = spaces.choices.space
 
     def reset(self, **_: Any) -> Any:
         raise ValueError("this agent's file cannot name its environment; pass it as load_agent(path, env)")
+
+
+class WithCandidates(gym.Wrapper):
+    """Changes nothing, but tells `Spaces.of`, in every copy too, which continuous actions a learner has chosen."""
+
+    def __init__(self, env: gym.Env, spaces: Spaces) -> None:
+        super().__init__(env.env if isinstance(env, WithCandidates) else env)
+        self.spaces = spaces
+
+    @property
+    def spec(self) -> Any:  # type: ignore[override]
+        return self.env.spec
 
 
 def flattened(observations: Any) -> np.ndarray:

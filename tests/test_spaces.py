@@ -118,16 +118,15 @@ def minigrid():
     "make",
     [
         minigrid,
-        lambda: gym.make("Pendulum-v1"),
         lambda: Noise(Box(0, 255, (8, 8, 3), np.uint8), Discrete(2)),
         lambda: Noise(Dict(order=Text(5), camera=Box(0, 1, (84, 84)), speed=Box(0, 1)), Discrete(2)),
     ],
 )
 def test_a_refusal_names_a_remedy_that_works(make):
     env = make()
-    with pytest.raises(ValueError, match=r"supported|not images or text") as refusal:
+    with pytest.raises(ValueError, match="not images or text") as refusal:
         rg.collect(lambda _: 0, env)
-    remedy = re.search(r"(?:use|wrap it as) (gym\..*?\))(, or|$)", str(refusal.value))[1]
+    remedy = re.search(r"use (gym\..*?\))(, or|$)", str(refusal.value))[1]
     env = eval(remedy, {"gym": gym, "env": env})
     demos = rg.collect(lambda _: 1, env, max_steps=5)
     assert rg.BehaviorCloning(env).fit(demos).predict(env.reset(seed=0)[0])[0] == 1

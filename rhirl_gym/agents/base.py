@@ -15,14 +15,14 @@ import numpy as np
 from rhirl_gym.agents.storage.file import Header, write_agent
 from rhirl_gym.arrays import Arrays
 from rhirl_gym.demos.checking import check_spaces
-from rhirl_gym.demos.episodes import Demos, Episode
+from rhirl_gym.demos.episodes import Demos, EncodedEpisode, Episode
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import PoorFitWarning, Report
 from rhirl_gym.models.dynamics import draw
 from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rollouts.record import START
-from rhirl_gym.spaces import Spaces
+from rhirl_gym.spaces import Spaces, WithCandidates
 from rhirl_gym.threads import one_blas_thread
 
 Learned = TypeVar("Learned")
@@ -43,10 +43,14 @@ class Agent(ABC, Generic[Learned]):
 
     kind: ClassVar[str]
     """Its name in a saved file."""
+    uses_candidates: ClassVar[bool] = True
+    """Whether it takes continuous actions from among a few candidates, which each fit chooses."""
 
     def __init__(self, env: gym.Env, settings: Any) -> None:
         self.env, self.spaces, self.settings = env, Spaces.of(env), settings
         self._fitted: _Fitted | None = None
+        if self.uses_candidates and self.spaces.ranges:
+            self.spaces.ranges.require_few_parts()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(vars(self).get("settings"), name):
@@ -82,8 +86,18 @@ class Agent(ABC, Generic[Learned]):
     def fit(self, demos: Demos | Iterable[Episode], progress: Progress = automatic) -> Self:
         """Learn afresh from demonstrations. `report` then says how it went. A failure leaves the agent as it was."""
         started, report = time.process_time(), Report()
+        given = demos if isinstance(demos, Demos) else Demos(demos)
+        demos, learner = check_spaces(given, self.env), self
+        if self.uses_candidates and (ranges := self.spaces.ranges):
+            shared = ranges.chosen and isinstance(given[0], EncodedEpisode)  # with an agent that this is a part of
+            learner, spaces = (
+                object.__new__(type(self)),
+                self.spaces if shared else self.spaces.fitted_to(demos.actions),
+            )
+            vars(learner).update(vars(self), env=WithCandidates(self.env, spaces), spaces=spaces)
         with one_blas_thread():
-            learned = self._learn(check_spaces(demos, self.env), report, progress)
+            learned = learner._learn(demos, report, progress)
+        self.env, self.spaces = learner.env, learner.spaces
         return self._adopt(learned, report, started)
 
     def predict(
@@ -101,17 +115,8 @@ class Agent(ABC, Generic[Learned]):
         """
         learned, (states, single) = self._learned, self.spaces.batch(observation)
         phases, memory = self._phases(states, state, episode_start)
-        scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
-        if action_masks is not None:
-            masks = [self.spaces.choices.mask(row) for row in ([action_masks] if single else action_masks)]
-            allowed = [np.ones(scores.shape[1], bool) if mask is None else mask for mask in masks]
-            scores = np.where(allowed, scores, -np.inf)
-        if deterministic:
-            chosen = scores.argmax(axis=1)
-        else:
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            chosen = draw(odds / odds.sum(axis=1, keepdims=True), self._rng)
-        actions = self.spaces.decode_actions(chosen)
+        masks = [action_masks] if single and action_masks is not None else action_masks
+        actions = self._act(learned, states, phases, deterministic, masks)
         return actions[0] if single else actions, memory
 
     def log_likelihood(self, demos: Demos | Iterable[Episode]) -> float:
@@ -139,6 +144,7 @@ class Agent(ABC, Generic[Learned]):
         if missing := [name for name in needed if parts.get(name) is None]:
             again = " and ".join(f"{name}=" for name in missing)
             raise ValueError(f"the agent was made with your own {' and '.join(missing)}; pass {again} again")
+        env = WithCandidates(env, spaces) if spaces.ranges and spaces.ranges.chosen else env
         return cls(env, **options | {name: part for name, part in parts.items() if part is not None})
 
     @abstractmethod
@@ -148,6 +154,19 @@ class Agent(ABC, Generic[Learned]):
     @abstractmethod
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         """The log-probability [N, A] of each action in states [N, D], at phases [N] if it follows a route."""
+
+    def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
+        """The environment's actions [N, ...], within masks [N, A] if there are any."""
+        scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
+        if masks is not None:
+            flags = map(self.spaces.choices.mask, masks)
+            scores = np.where(
+                [np.ones(scores.shape[1], bool) if row is None else row for row in flags], scores, -np.inf
+            )
+        if deterministic:
+            return self.spaces.decode_actions(scores.argmax(axis=1))
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return self.spaces.decode_actions(draw(odds / odds.sum(axis=1, keepdims=True), self._rng))
 
     def _scores(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         """[N, A], of which the best is taken when acting deterministically."""
@@ -198,7 +217,7 @@ class Agent(ABC, Generic[Learned]):
         return acted, phases[:, None]
 
     def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
-        route, actions = self._followed(learned), demos.actions
+        route, actions = self._followed(learned), self.spaces.indices(demos.actions)
         phases = route and np.concatenate([route.phases(episode.states, loosely=True) for episode in demos])
         return float(self._log_policy(learned, demos.states, phases)[np.arange(len(actions)), actions].sum())
 

@@ -1,4 +1,4 @@
-"""Behaviour cloning: a classifier from states to actions."""
+"""Behaviour cloning: a classifier from states to actions, or a regression if they are continuous."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.mending import mend
 from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.offered import model_of
-from rhirl_gym.learning.classifiers import CLASSIFIERS, fit_classifier, log_probabilities
+from rhirl_gym.learning.classifiers import CLASSIFIERS, fit_classifier, fit_regressor, log_probabilities, outputs
 from rhirl_gym.learning.objective.cleaning import clean
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import chosen_seed
@@ -46,9 +46,12 @@ class BehaviorCloning(Agent[Learned]):
 
     The inputs are the state, unless `features` is a function or names built-in features: "default" is what RHIRL
     sees. It sets aside idle steps, and episodes that were abandoned or are marked as failed.
+
+    Continuous actions are regressed on by the same three, of which "logistic" is then linear.
     """
 
     kind = "cloning"
+    uses_candidates = False
 
     def __init__(self, env: gym.Env, classifier: str = "mlp", *, seed: int | None = 0, features: Features = None):
         super().__init__(
@@ -67,8 +70,9 @@ class BehaviorCloning(Agent[Learned]):
 
     def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
         if (model := model_of(self.env)) is not None:
-            demos, report.notes = mend(demos, Dynamics(model), True, step_limit(self.env))
-            demos = check_dynamics(demos, self.env, Dynamics(model))
+            dynamics = Dynamics(model, ranges=self.spaces.ranges)
+            demos, report.notes = mend(demos, dynamics, True, step_limit(self.env))
+            demos = check_dynamics(demos, self.env, dynamics)
         tries = clean(demos, step_limit(self.env))
         states, actions = tries.demos.states, tries.demos.actions
         arrays = {"example": states[:1]}
@@ -79,7 +83,8 @@ class BehaviorCloning(Agent[Learned]):
         arrays["standardisation"] = features.standardisation(states)
         progress("cloning", 0, 1)
         inputs = features.quadratic(arrays["standardisation"])(states)
-        classifier, report.converged = fit_classifier(self.settings.classifier, inputs, actions, self.settings.seed)
+        fit = fit_regressor if self.spaces.ranges else fit_classifier
+        classifier, report.converged = fit(self.settings.classifier, inputs, actions, self.settings.seed)
         progress("cloning", 1, 1)
         learned = self._restore(arrays | classifier)
         report.episodes, report.steps, report.left_out = len(tries.kept), len(states), tries.left_out()
@@ -88,6 +93,23 @@ class BehaviorCloning(Agent[Learned]):
 
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         return log_probabilities(learned.arrays, learned.inputs(states), self.spaces.n_actions)
+
+    def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
+        if not (ranges := self.spaces.ranges):
+            return super()._act(learned, states, phases, deterministic, masks)
+        means = outputs(learned.arrays, learned.inputs(states))
+        actions = means if deterministic else self._rng.normal(means, learned.arrays["residual"])
+        return ranges.shaped(ranges.clipped(actions))
+
+    def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
+        """For continuous actions, the log of a Gaussian density about the regression, before clipping."""
+        if not self.spaces.ranges:
+            return super()._log_likelihood(learned, demos)
+        errors, spread = (
+            demos.actions - outputs(learned.arrays, learned.inputs(demos.states)),
+            learned.arrays["residual"],
+        )
+        return float(-((errors / spread) ** 2 / 2 + np.log(spread * np.sqrt(2 * np.pi))).sum())
 
     def _features(self, arrays: Arrays) -> FeatureSet:
         if self.settings.features is None and not self.spaces.n_states:

@@ -14,7 +14,7 @@ from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
 from rhirl_gym.agents.rhirl import RHIRL
 from rhirl_gym.arrays import Arrays, nested, within
-from rhirl_gym.demos.checking import check_spaces
+from rhirl_gym.demos.checking import as_indices, check_spaces
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.learning import settings
 from rhirl_gym.learning.em import Clustering
@@ -210,7 +210,7 @@ class Intentions(Agent[Learned]):
 
 def _clustering(judge: RHIRL, demos: Demos) -> Clustering:
     """Idle steps are dropped, but no episode for being unlike the others."""
-    return Clustering(judge.planner, Tries.of(demos).demos)
+    return Clustering(judge.planner, Tries.of(as_indices(demos, judge.spaces)).demos)
 
 
 def _normalised(probs: np.ndarray) -> np.ndarray:

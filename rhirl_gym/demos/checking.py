@@ -8,7 +8,7 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 
-from rhirl_gym.demos.episodes import Demos, EncodedEpisode, Episode
+from rhirl_gym.demos.episodes import ContinuousEpisode, Demos, EncodedEpisode, Episode
 from rhirl_gym.envs.config import EnvConfig, step_limit
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.spaces import Spaces, bounds
@@ -30,7 +30,8 @@ class DoubtfulDemosWarning(UserWarning):
 def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
     """Raise unless the episodes can come from `env`. Return them in the learners' terms: states, and action indices.
 
-    Checking the result again changes nothing. What is odd but possible gives a `DoubtfulDemosWarning`.
+    Continuous actions are clipped, and stay vectors [T, K] until `as_indices`. Checking the result again changes
+    nothing. What is odd but possible gives a `DoubtfulDemosWarning`.
     """
     demos = demos if isinstance(demos, Demos) else Demos(demos)
     if not demos:
@@ -47,6 +48,17 @@ def check_spaces(demos: Demos | Iterable[Episode], env: gym.Env) -> Demos:
     for doubt in doubts(demos, env):
         warnings.warn(doubt, DoubtfulDemosWarning, stacklevel=2)
     return demos if all(map(operator.is_, episodes, demos)) else Demos(episodes, demos.env, demos.source)
+
+
+def as_indices(demos: Demos, spaces: Spaces) -> Demos:
+    """Checked episodes, with each continuous action as the index of its nearest candidate."""
+    if not isinstance(demos[0], ContinuousEpisode):
+        return demos
+    episodes = (
+        EncodedEpisode(e.observations, spaces.indices(e.actions), e.terminated, fragment=e.fragment, failed=e.failed)
+        for e in demos
+    )
+    return Demos(episodes, demos.env, demos.source)
 
 
 def doubts(demos: Demos, env: gym.Env) -> list[str]:
@@ -68,6 +80,13 @@ def doubts(demos: Demos, env: gym.Env) -> list[str]:
                 "in other units?"
             )
             break
+    if (ranges := Spaces.of(env).ranges) and not isinstance(demos[0], EncodedEpisode):
+        actions = demos.actions.reshape(-1, ranges.size)
+        if (np.abs(actions - ranges.clipped(actions)) > np.subtract(ranges.high, ranges.low)).mean(axis=0).max() > 0.25:
+            found.append(
+                f"{demos.place(0)}: many actions lie far outside the environment's, which go {ranges}, and were "
+                "clipped. Are they in other units?"
+            )
     return found
 
 
@@ -81,6 +100,8 @@ def _frozen(episode: Episode) -> bool:
 def _encoded(demos: Demos, number: int, spaces: Spaces) -> Episode:
     episode, learners = demos[number], Spaces(spaces.size, spaces.n_actions, spaces.n_states)
     terms = learners if isinstance(episode, EncodedEpisode) else spaces
+    if isinstance(episode, ContinuousEpisode):
+        terms = replace(spaces, first_state=0)
     observations, actions = episode.observations, episode.actions
     if observations.shape[1] != terms.size:
         raise ValueError(f"{demos.place(number, 0)}: expected {terms.size} values a state, got {observations.shape[1]}")
@@ -94,6 +115,8 @@ def _encoded(demos: Demos, number: int, spaces: Spaces) -> Episode:
     if (terms.first_state, terms.choices) == (0, learners.choices):
         return episode
     flags = {"fragment": episode.fragment, "failed": episode.failed}
+    if terms.ranges:
+        return ContinuousEpisode(states, terms.ranges.clipped(actions), episode.terminated, **flags)
     return EncodedEpisode(states, terms.encode_actions(actions), episode.terminated, **flags)
 
 
@@ -157,7 +180,7 @@ def _ends_if_rounded(episode: Episode, dynamics: Dynamics) -> bool:
     if dynamics.states is not None or (state == state.round()).all():
         return False
     nudged = state * (1 + 1e-6 * np.vstack([np.zeros(len(state)), np.eye(len(state)), -np.eye(len(state))]))
-    return bool(dynamics.outcomes(nudged, episode.actions[-1:].repeat(len(nudged)))[1].any())
+    return bool(dynamics.outcomes(nudged, episode.actions[-1:].repeat(len(nudged), axis=0))[1].any())
 
 
 def _name_the_step(demos: Demos, dynamics: Dynamics) -> None:

@@ -17,7 +17,7 @@ class Episode:
     """T actions and the observations [T + 1, D] around them; the last observation may be missing.
 
     Observations may be given in any form, and are flattened. Actions stay as the environment takes them: [T], or
-    [T, K] if they have parts.
+    [T, K] if they have parts. They are integers, unless one of them is not a whole number.
 
     `terminated` says that the episode reached an ending, not a time limit. A `fragment`, such as a mid-flight
     correction, shows what to do in its states but says nothing of how episodes end or how long they take. An
@@ -43,17 +43,20 @@ class Episode:
         if not (finite := np.isfinite(observations)).all():
             step = finite.all(axis=1).argmin()
             raise ValueError(f"step {step}: expected a finite observation, got {observations[step].tolist()}")
-        whole = ((np.abs(actions) < 2**31) & (actions == np.floor(actions))).all(axis=1)
-        actions = actions[:, 0] if actions.shape[1] == 1 else actions
-        if not whole.all():
-            step = whole.argmin()
-            raise ValueError(f"step {step}: expected an action in whole numbers, got {actions[step].tolist()}")
+        if not (finite := np.isfinite(actions)).all():
+            step = finite.all(axis=1).argmin()
+            raise ValueError(f"step {step}: expected a finite action, got {actions[step].squeeze().tolist()}")
         object.__setattr__(self, "observations", observations)
-        object.__setattr__(self, "actions", actions.astype(np.int64))
+        object.__setattr__(self, "actions", self._kept(actions))
         for flag in ("terminated", "fragment", "failed"):
             if np.ndim(value := getattr(self, flag)) or value not in (True, False):
                 raise ValueError(f"{flag} must be True or False, got {value!r}")
             object.__setattr__(self, flag, bool(value))
+
+    @staticmethod
+    def _kept(actions: np.ndarray) -> np.ndarray:
+        whole = ((np.abs(actions) < 2**31) & (actions == np.floor(actions))).all()
+        return (actions[:, 0] if actions.shape[1] == 1 else actions).astype(np.int64 if whole else np.float64)
 
     @property
     def states(self) -> np.ndarray:
@@ -73,6 +76,14 @@ class Episode:
 
 class EncodedEpisode(Episode):
     """An episode in the learners' terms, where those are not the environment's. `dataclasses.replace` keeps it so."""
+
+
+class ContinuousEpisode(EncodedEpisode):
+    """Its actions are floats [T, K] within their bounds, so that they are never taken for indices [T]."""
+
+    @staticmethod
+    def _kept(actions: np.ndarray) -> np.ndarray:
+        return actions
 
 
 class Demos(Sequence[Episode]):

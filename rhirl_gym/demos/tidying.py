@@ -9,6 +9,7 @@ from rhirl_gym.demos.formats.origin import difference
 from rhirl_gym.demos.mending import mend
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.ranges import Ranges
 
 
 def merged(files: Sequence[Demos]) -> Demos:
@@ -25,7 +26,7 @@ def faults(demos: Demos) -> dict[int, str]:
         raise ValueError("finding bad episodes needs their environment")
     found = {}
     with demos.env.make() as env:
-        dynamics = None if (model := model_of(env)) is None else Dynamics(model)
+        dynamics = None if (model := model_of(env)) is None else Dynamics(model, ranges=Ranges.of(env.action_space))
         with suppress(ValueError):  # what fitting would mend is no fault; an error here is named below
             if dynamics and len(mended := mend(check_spaces(demos, env), dynamics)[0]) == len(demos):
                 demos = mended

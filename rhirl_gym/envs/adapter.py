@@ -29,11 +29,12 @@ class DomainEnv(gym.Env):
         self.render_mode = render_mode
         self.model = self.make_domain(**settings)
         self.observation_space = gym.spaces.Box(self.model.low, self.model.high, dtype=np.float64)
-        self.action_space = gym.spaces.Discrete(self.model.n_actions)
+        ranges = self.model.ranges
+        self.action_space = ranges.space if ranges else gym.spaces.Discrete(self.model.n_actions)
         # A batch of one, which the domain's kernel advances in place.
         self._states: np.ndarray | None = None
         self._actions, self._ended, self._obstacle = np.zeros(1, np.int64), np.zeros(1, bool), np.zeros(1, bool)
-        self._last_action: int | None = None
+        self._last_action: Any = None
         self._screen: Screen | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
@@ -49,20 +50,24 @@ class DomainEnv(gym.Env):
         model, states = self.model, self._states
         if states is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        try:
-            chosen = index(action)
-        except TypeError:
-            chosen = -1
-        if not 0 <= chosen < model.n_actions:
-            raise ValueError(f"an action is a whole number from 0 to {model.n_actions - 1}, got {action!r}")
-        self._actions[0] = self._last_action = chosen
+        if model.ranges:
+            (self._last_action,) = self._actions = model.ranges.clipped([action])
+        else:
+            try:
+                chosen = index(action)
+            except TypeError:
+                chosen = -1
+            if not 0 <= chosen < model.n_actions:
+                raise ValueError(f"an action is a whole number from 0 to {model.n_actions - 1}, got {action!r}")
+            self._actions[0] = self._last_action = chosen
         actions = model.slipped(self._actions, self.np_random) if model.slip else self._actions
         model.advance(model.world, states, actions, states, self._ended, self._obstacle)
         terminated, obstacle, payoffs = self._ended.item(), self._obstacle.item(), model.payoffs
         reward = payoffs.ending if terminated else payoffs.obstacle if obstacle else payoffs.otherwise
         if self.render_mode == "human":
             self.render()
-        return states[0].copy(), reward, terminated, False, {"is_success": terminated, "obstacle": obstacle}
+        info = {"is_success": terminated, "obstacle": obstacle} if model.has_goal else {"obstacle": obstacle}
+        return states[0].copy(), reward, terminated, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -76,17 +81,21 @@ class DomainEnv(gym.Env):
             self._screen = Screen(self.model, self.render_mode, self.metadata["render_fps"])
         return self._screen.show(self._states[0], self._last_action)
 
-    def get_keys_to_action(self) -> dict[str | int, int]:
+    def get_keys_to_action(self) -> dict[str | int, Any]:
         """The keys for `gymnasium.utils.play`, which reads "" as no key held."""
         from rhirl_gym.envs.sdl import pygame
 
         scene = self.model.scene()
-        keys: dict[str | int, int] = {
+        keys: dict[str | int, Any] = {
             getattr(pygame, f"K_{name if len(name) == 1 else name.upper()}"): action
             for names, action in scene.keys.items()
             for name in names
         }
-        return keys if scene.idle is None else keys | {"": scene.idle}
+        keys = keys if scene.idle is None else keys | {"": scene.idle}
+        if ranges := self.model.ranges:
+            vectors = ranges.shaped(np.array(list(self.model.controls.values())))
+            return {key: vectors[action] for key, action in keys.items()}
+        return keys
 
     def close(self) -> None:
         if self._screen is not None:

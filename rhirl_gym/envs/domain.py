@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym.envs.scene import Scene
+from rhirl_gym.ranges import Ranges
 from rhirl_gym.rewards.features import FeatureSet
 
 
@@ -36,8 +37,12 @@ class Domain(ABC):
     """The rules of one task, with no current state. An environment's `model` is its domain."""
 
     state_names: ClassVar[tuple[str, ...]]
-    action_names: ClassVar[tuple[str, ...]]
-    n_actions: ClassVar[int]
+    action_names: tuple[str, ...]
+    n_actions: int
+    ranges: Ranges | None = None
+    """Its actions, if they are continuous. Then it takes them as rows [N, K], and `n_actions` is 0."""
+    has_goal: ClassVar[bool] = True
+    """Whether an episode can succeed, which it does by ending."""
     payoffs: ClassVar[Payoffs]
     default_horizon: ClassVar[int]
     landmarks: ClassVar[tuple[str, ...]] = ()
@@ -48,6 +53,8 @@ class Domain(ABC):
 
     It fills the last three, and `next_states` may be `states`.
     """
+    controls: ClassVar[dict[str, tuple[float, ...]]] = {}
+    """If it can be continuous, each discrete action by name, as the continuous one that does the same."""
     world: np.ndarray
     """The settings, as the kernel reads them."""
     settings: dict[str, Any]
@@ -72,6 +79,14 @@ class Domain(ABC):
         """How the domain looks and which keys drive it."""
         raise ValueError(f"{type(self).__name__} cannot be drawn: it has no scene()")
 
+    def _make_continuous(self, wanted: Any, ranges: Ranges) -> None:
+        """Act on the keyword `continuous`, which is a setting only where it is true."""
+        if not isinstance(wanted, bool | np.bool_):
+            raise ValueError(f"continuous must be True or False, got {wanted!r}")
+        if wanted:
+            self.ranges, self.n_actions, self.action_names = ranges, 0, ()
+            self.settings["continuous"] = True
+
     def slipped(self, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The actions [N] that take effect when `actions` [N] are chosen."""
         return actions
@@ -80,10 +95,13 @@ class Domain(ABC):
         """Apply actions [N] to states [N, D] with no slip: next states [N, D], ended [N], hit an obstacle [N]."""
         states, actions = self.as_states(states), np.asarray(actions)
         count = len(states)
-        if actions.shape != (count,) or actions.dtype.kind not in "iu":
+        if self.ranges:
+            if len(actions := self.ranges.clipped(np.atleast_1d(actions))) != count:
+                raise ValueError(f"expected {count} actions, got {len(actions)}")
+        elif actions.shape != (count,) or actions.dtype.kind not in "iu":
             raise ValueError(f"expected {count} whole-number actions, got {actions.dtype} of shape {actions.shape}")
         moved = np.empty(states.shape), np.empty(count, bool), np.empty(count, bool)
-        self.advance(self.world, states, np.ascontiguousarray(actions, np.int64), *moved)
+        self.advance(self.world, states, np.ascontiguousarray(actions, float if self.ranges else np.int64), *moved)
         return moved
 
     def as_states(self, states: ArrayLike) -> np.ndarray:

@@ -11,17 +11,18 @@ from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.probing import Step, near, walk
 from rhirl_gym.envs.wrapping import keeps_dynamics, patched, wrappers
 from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.ranges import Ranges
 from rhirl_gym.spaces import Spaces
 
 
 def model_of(env: gym.Env) -> Any:
-    """The environment's own model, or None. MuJoCo's `model`, which has no `n_actions`, is something else."""
-    model = getattr(env.unwrapped, "model", None)
-    if not hasattr(model, "n_actions"):
+    """The environment's own model, or None. MuJoCo's `model`, which cannot step, is something else."""
+    model, ranges = getattr(env.unwrapped, "model", None), Ranges.of(env.unwrapped.action_space)
+    if not any(hasattr(model, name) for name in (("step", "outcomes", "sample") if ranges else ("n_actions",))):
         return None
 
     def allows(states: np.ndarray, actions: np.ndarray, next_states: np.ndarray, terminated: np.ndarray) -> bool:
-        if (dynamics := Dynamics(model)).kind == "sample":  # it cannot tell what is impossible
+        if (dynamics := Dynamics(model, ranges=ranges)).kind == "sample":  # it cannot tell what is impossible
             return True
         predicted, ends, _ = dynamics.outcomes(states, actions)
         agree = near(predicted.reshape(len(states), -1, states.shape[1]), next_states[:, None]).all(axis=2)
@@ -88,6 +89,6 @@ class _Witness(gym.Wrapper):
 
 
 def _columns(steps: list[Step], spaces: Spaces) -> tuple[np.ndarray, ...]:
-    """States [N, D], actions [N], next states [N, D] and terminated [N]."""
+    """States [N, D], actions [N] or [N, K], next states [N, D] and terminated [N]."""
     seen, actions, next_seen, _, terminated, _ = map(list, zip(*steps, strict=True))
-    return spaces.encode(seen), spaces.encode_actions(actions), spaces.encode(next_seen), np.array(terminated, bool)
+    return spaces.encode(seen), spaces.for_model(actions), spaces.encode(next_seen), np.array(terminated, bool)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,7 +61,8 @@ class Scene(ABC):
         """Paint what never moves, over colours [X, Y, 3] for the `probes` if there are any."""
 
     @abstractmethod
-    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: int | None) -> None: ...
+    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: Any) -> None:
+        """`action` is the one that led to the state, as the environment takes it, or None."""
 
     @abstractmethod
     def probes(self) -> np.ndarray:

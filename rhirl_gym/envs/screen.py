@@ -1,5 +1,7 @@
 """Gymnasium's two render modes."""
 
+from typing import Any
+
 import numpy as np
 
 from rhirl_gym.envs.canvas import Canvas, as_array
@@ -14,7 +16,7 @@ class Screen:
         self._window = Window("rhirl_gym") if render_mode == "human" else None
         self._clock = pygame.time.Clock()
 
-    def show(self, state: np.ndarray, last_action: int | None) -> np.ndarray | None:
+    def show(self, state: np.ndarray, last_action: Any) -> np.ndarray | None:
         """Return the picture [height, width, 3], or put it in the window at no more than `fps` a second."""
         canvas = self._world.copy()
         self._scene.paint_actor(canvas, state, last_action)

@@ -58,7 +58,8 @@ class DomainVectorEnv(VectorEnv):
         truncated = self._steps >= (self.max_episode_steps or np.inf)
         self._states, self._finished = states, np.flatnonzero(terminated | truncated)
         stepped = self._steps > 0
-        info = {"is_success": terminated.copy(), "_is_success": stepped, "obstacle": obstacle, "_obstacle": stepped}
+        info = {"is_success": terminated.copy(), "_is_success": stepped} if self.model.has_goal else {}
+        info |= {"obstacle": obstacle, "_obstacle": stepped}
         return states.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:

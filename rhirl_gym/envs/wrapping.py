@@ -3,8 +3,10 @@
 import gymnasium as gym
 from gymnasium import wrappers as stock
 
+from rhirl_gym.spaces import WithCandidates
+
 _SHOWING = (stock.RecordVideo, stock.HumanRendering, stock.RenderCollection)
-_INERT = (stock.PassiveEnvChecker, stock.OrderEnforcing, stock.TimeLimit, stock.RecordEpisodeStatistics)
+_INERT = (stock.PassiveEnvChecker, stock.OrderEnforcing, stock.TimeLimit, stock.RecordEpisodeStatistics, WithCandidates)
 
 
 def wrappers(env: gym.Env) -> list[gym.Wrapper]:

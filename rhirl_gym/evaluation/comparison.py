@@ -34,7 +34,7 @@ class Comparison:
 
     Args:
         demos: What to learn from. If None, each seed has its own scripted ones, with this `noise` and `style`.
-        agents: Names from the catalogue, and "ppo" and "dqn", which train on the true reward.
+        agents: Names from the catalogue, and "ppo", "dqn" and "sac", which train on the true reward.
         horizons, options: For the agents that take them.
         demo_counts: How many of the demonstrations to learn from; each seed draws its own.
         step_budgets: Limits on steps in the real environment, for the agents that rehearse or train there.

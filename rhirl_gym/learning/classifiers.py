@@ -1,4 +1,4 @@
-"""Classifiers from inputs to actions. scikit-learn fits them, and plain arrays keep them."""
+"""Classifiers and regressors from inputs to actions. scikit-learn fits them, and plain arrays keep them."""
 
 import warnings
 from typing import Any
@@ -11,11 +11,13 @@ from rhirl_gym.planning.sweeps import log_softmax
 
 CLASSIFIERS = ("tree", "logistic", "mlp")
 _NEVER = np.log(1e-300)
+_JITTER = 0.1
+"""The noise on a regressor's standardised inputs. It teaches the way back from states beside those demonstrated."""
+_JITTERED_ROWS = 8000
 
 
 def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
     """Fit on inputs [N, F], which it standardises. Return its arrays, and whether it converged."""
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
     from sklearn.tree import DecisionTreeClassifier
@@ -23,42 +25,85 @@ def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int
     arrays = {"mean": inputs.mean(axis=0), "spread": spread_of(inputs), "classes": np.unique(actions)}
     inputs, seed = (inputs - arrays["mean"]) / arrays["spread"], seed % 2**32
     if kind == "tree" or len(arrays["classes"]) == 1:
-        nodes = (
-            DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
-            .fit(inputs, actions)
-            .tree_
-        )
-        splits = np.column_stack([nodes.children_left, nodes.children_right, nodes.feature])
-        return arrays | {"splits": splits, "thresholds": nodes.threshold, "leaves": nodes.value[:, 0]}, True
+        tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
+        return arrays | _grown(tree, inputs, actions), True
     fitter: Any = LogisticRegression(C=100.0, max_iter=1000)
     if kind == "mlp":
         solver, epochs = ("lbfgs", 1000) if len(inputs) < 2000 else ("adam", 10 + 1_000_000 // len(inputs))
         fitter = MLPClassifier((32, 32), "tanh", solver=solver, alpha=0.1, max_iter=epochs, random_state=seed)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ConvergenceWarning)
-        warnings.filterwarnings("always", "Training interrupted")
-        fitter.fit(inputs, actions)
-    if any("Training interrupted" in str(warning.message) for warning in caught):
-        raise KeyboardInterrupt  # scikit-learn's Adam swallows Ctrl-C, and returns a half-trained network
-    layers = (
-        zip(fitter.coefs_, fitter.intercepts_, strict=True) if kind == "mlp" else [(fitter.coef_.T, fitter.intercept_)]
-    )
-    arrays |= {f"layer{i}": np.vstack(layer) for i, layer in enumerate(layers)}
-    return arrays, not any(warning.category is ConvergenceWarning for warning in caught)
+    layers, converged = _trained(fitter, inputs, actions)
+    return arrays | layers, converged
+
+
+def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
+    """As `fit_classifier`, for continuous actions [N, K]. Its "residual" [K] is the spread of its errors."""
+    from sklearn.linear_model import Ridge
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.tree import DecisionTreeRegressor
+
+    arrays = {"mean": inputs.mean(axis=0), "spread": spread_of(inputs)}
+    arrays["output"] = np.array([actions.mean(axis=0), spread_of(actions)])
+    standard, seed = (inputs - arrays["mean"]) / arrays["spread"], seed % 2**32
+    targets = (actions - arrays["output"][0]) / arrays["output"][1]
+    targets = targets[:, 0] if targets.shape[1] == 1 else targets
+    if kind == "tree":
+        arrays |= _grown(DecisionTreeRegressor(min_samples_leaf=2, random_state=seed), standard, targets)
+    elif kind == "logistic":
+        arrays |= _trained(Ridge(1e-3 * len(standard)), standard, targets)[0]
+    else:
+        rows = np.arange(max(len(standard), _JITTERED_ROWS)) % len(standard)
+        jittered = np.random.default_rng(seed).normal(standard[rows], _JITTER)
+        epochs = 3 + 400_000 // len(rows)
+        steps = {"batch_size": 256, "learning_rate_init": 5e-3, "max_iter": epochs, "n_iter_no_change": epochs}
+        network = MLPRegressor(hidden_layer_sizes=(64, 64), activation="tanh", random_state=seed, **steps)
+        arrays |= _trained(network, np.float32(jittered), np.float32(targets[rows]))[0]
+    errors = np.sqrt(((outputs(arrays, inputs) - actions) ** 2).mean(axis=0))
+    return arrays | {"residual": np.maximum(errors, 0.01 * arrays["output"][1])}, True
+
+
+def outputs(arrays: Arrays, inputs: np.ndarray) -> np.ndarray:
+    """For inputs [N, F]: a regressor's actions, a classifying tree's shares, or another classifier's logits."""
+    signal, depth = (inputs - arrays["mean"]) / arrays["spread"], 0
+    if "splits" in arrays:
+        signal = arrays["leaves"][_descend(arrays["splits"], arrays["thresholds"], signal)]
+    while (layer := arrays.get(f"layer{depth}")) is not None:
+        signal, depth = (np.tanh(signal) if depth else signal) @ layer[:-1] + layer[-1], depth + 1
+    return arrays["output"][0] + signal * arrays["output"][1] if "output" in arrays else signal
 
 
 def log_probabilities(arrays: Arrays, inputs: np.ndarray, n_actions: int) -> np.ndarray:
     """[N, A] for inputs [N, F]."""
-    signal, logs = (inputs - arrays["mean"]) / arrays["spread"], np.full((len(inputs), n_actions), _NEVER)
+    signal, logs = outputs(arrays, inputs), np.full((len(inputs), n_actions), _NEVER)
     if "splits" in arrays:
-        among_seen = np.log(arrays["leaves"][_descend(arrays["splits"], arrays["thresholds"], signal)] + 1e-300)
+        among_seen = np.log(signal + 1e-300)
     else:
-        depth = 0
-        while (layer := arrays.get(f"layer{depth}")) is not None:
-            signal, depth = (np.tanh(signal) if depth else signal) @ layer[:-1] + layer[-1], depth + 1
         among_seen = log_softmax(np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal, 1.0)
     logs[:, arrays["classes"]] = among_seen
     return logs
+
+
+def _grown(tree: Any, inputs: np.ndarray, targets: np.ndarray) -> Arrays:
+    nodes = tree.fit(inputs, targets).tree_
+    splits = np.column_stack([nodes.children_left, nodes.children_right, nodes.feature])
+    return {"splits": splits, "thresholds": nodes.threshold, "leaves": nodes.value.reshape(len(splits), -1)}
+
+
+def _trained(fitter: Any, inputs: Any, targets: Any) -> tuple[Arrays, bool]:
+    """The layers of a network or a linear model, and whether it converged."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        warnings.filterwarnings("always", "Training interrupted")
+        fitter.fit(inputs, targets)
+    if any("Training interrupted" in str(warning.message) for warning in caught):
+        raise KeyboardInterrupt  # scikit-learn's Adam swallows Ctrl-C, and returns a half-trained network
+    if hasattr(fitter, "coefs_"):
+        layers = list(zip(fitter.coefs_, fitter.intercepts_, strict=True))
+    else:
+        layers = [(np.atleast_2d(fitter.coef_).T, fitter.intercept_)]
+    arrays = {f"layer{i}": np.vstack(layer).astype(float) for i, layer in enumerate(layers)}
+    return arrays, not any(warning.category is ConvergenceWarning for warning in caught)
 
 
 @kernel

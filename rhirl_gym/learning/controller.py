@@ -77,7 +77,7 @@ class Controller:
         self.features = with_combinations(self.base_features, fit.combinations)
         """What the objective judges by."""
         self.linear = linear = fit.basis.reward(
-            self.base_features, spaces.n_actions, settings.action_features, not settings.as_published
+            self.base_features, spaces.n_actions, spaces.on_indices(settings.action_features), not settings.as_published
         )
         self.route = fit.objective.route if fit.objective and fit.tracked is not None else None
         self.legs: list[Leg] = []

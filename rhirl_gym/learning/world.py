@@ -10,7 +10,7 @@ import numpy as np
 
 from rhirl_gym import checks
 from rhirl_gym.arrays import Arrays
-from rhirl_gym.demos.checking import check_dynamics
+from rhirl_gym.demos.checking import as_indices, check_dynamics
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.mending import mend
 from rhirl_gym.envs.config import step_limit
@@ -49,7 +49,7 @@ class World:
             model = _named(model, env, spaces)
             if saved and model.blank:  # a table in the environment is the newer one
                 model.restore(saved)
-        if (dynamics := Dynamics(model, samples, seed)).n_actions != spaces.n_actions:
+        if (dynamics := Dynamics(model, samples, seed, spaces.ranges)).n_actions != spaces.n_actions:
             raise ValueError(f"the model has {dynamics.n_actions} actions, the environment {spaces.n_actions}")
         return cls(env, spaces, dynamics, exact, not isinstance(model, LearnedModel))
 
@@ -103,14 +103,15 @@ def reconcile(
     """Bring model and demonstrations into agreement: learn a blank model, mend a faulty log, and refuse
     demonstrations that an exact model contradicts. Any other model may be approximate."""
     learns, notes = world.blank, list[str]()
-    found = world.explore(mimic(demos, world.spaces.n_actions), explore_steps, report, progress) if learns else []
+    guide = mimic(as_indices(demos, world.spaces), world.spaces.n_actions)
+    found = world.explore(guide, explore_steps, report, progress) if learns else []
     if found:
         world.learn(found)  # without the demonstrations, whose faults it is to notice
     if not world.blank:
         demos, notes = mend(demos, world.dynamics, world.exact, world.step_limit)
     report.notes += notes
     if learns:
-        world.learn([*found, Rollouts.of(demos).transitions])
+        world.learn([*found, Rollouts.of(as_indices(demos, world.spaces)).transitions])
     elif world.trusted:
         try:
             demos = check_dynamics(demos, world.env, world.dynamics)
@@ -122,7 +123,8 @@ def reconcile(
             world = replace(world, trusted=False)
     if not world.exact:
         report.model_error = _error(world.dynamics, Rollouts.of(demos).transitions)
-    return world, Demos((_completed(episode, world) for episode in demos), demos.env, demos.source)
+    demos = Demos((_completed(episode, world) for episode in demos), demos.env, demos.source)
+    return world, as_indices(demos, world.spaces)
 
 
 def _named(name: str, env: gym.Env, spaces: Spaces) -> ArrayModel:

@@ -6,8 +6,8 @@ A model has `n_actions` and one of:
 - `outcomes(states, actions) -> next [N, K, D], terminated [N, K], probability [N, K]`
 - `sample(states, actions, rng) -> next [N, D], terminated [N]`
 
-A finite model may list every state in `states` [S, D]; the planner then solves them all at once. A model need not be
-thread-safe: callers take turns.
+A model of continuous actions has no `n_actions`, and is given actions [N, K]. A finite model may list every state
+in `states` [S, D]; the planner then solves them all at once. A model need not be thread-safe: callers take turns.
 """
 
 import threading
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from rhirl_gym import checks
+from rhirl_gym.ranges import Ranges
 
 SAMPLES = 6
 """How many outcomes stand for an action of a model that can only sample."""
@@ -33,14 +34,19 @@ class Standstill:
 
 
 class Dynamics:
-    """Any model, seen as one that lists its outcomes. Sampled outcomes are drawn from `seed`, so they repeat."""
+    """Any model, seen as one that lists its outcomes. Sampled outcomes are drawn from `seed`, so they repeat.
 
-    def __init__(self, model: Any, samples: int = SAMPLES, seed: int = 0) -> None:
+    With `ranges`, actions may be continuous [N, K] or the indices [N] of candidates, whichever the model takes.
+    """
+
+    def __init__(self, model: Any, samples: int = SAMPLES, seed: int = 0, ranges: Ranges | None = None) -> None:
         kinds = [kind for kind in ("outcomes", "step", "sample") if callable(getattr(model, kind, None))]
-        if not kinds or not hasattr(model, "n_actions"):
+        if not kinds or not (ranges or hasattr(model, "n_actions")):
             raise ValueError(f"a model needs n_actions and one of step, outcomes or sample; got {model!r}")
-        self.model, self.kind = model, kinds[0]
-        self.n_actions = checks.whole("the model's n_actions", model.n_actions, 1)
+        self.model, self.kind, self.ranges = model, kinds[0], ranges
+        self._continuous = ranges is not None and not getattr(model, "n_actions", 0)
+        count = ranges.n if ranges and self._continuous else model.n_actions
+        self.n_actions = checks.whole("the model's n_actions", count, 1)
         self.samples, self.seed = checks.whole("samples", samples, 1), seed
         states = getattr(model, "states", None)
         self.states = None if states is None else np.ascontiguousarray(states, float).reshape(len(states), -1)
@@ -53,11 +59,11 @@ class Dynamics:
             return next_states, terminated, None
         if self.kind == "sample":
             rng = np.random.default_rng([self.seed, len(states)])
-            drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples), rng)
+            drawn = self.step(states.repeat(self.samples, axis=0), actions.repeat(self.samples, axis=0), rng)
             return *drawn, np.full((len(states), self.samples), 1 / self.samples)
         *listed, probs = self._ask(states, actions)
         probs = np.ascontiguousarray(probs, float)
-        if probs.shape[:-1] != actions.shape or not ((probs >= 0).all() and np.allclose(probs.sum(axis=1), 1)):
+        if probs.shape[:-1] != actions.shape[:1] or not ((probs >= 0).all() and np.allclose(probs.sum(axis=1), 1)):
             raise ValueError(f"the model's probabilities must be [{len(states)}, K], each row summing to 1")
         next_states, terminated = self._checked(listed, (*probs.shape, states.shape[1]))
         if not probs.all():  # padding may hold anything, so a possible outcome stands in for it
@@ -80,10 +86,12 @@ class Dynamics:
         """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
         return states.repeat(self.n_actions, axis=0), np.tile(np.arange(self.n_actions), len(states))
 
-    def _ask(self, states: np.ndarray, *rest: Any) -> Any:
+    def _ask(self, states: np.ndarray, actions: np.ndarray, *rest: Any) -> Any:
+        if self.ranges and self._continuous != (actions.ndim == 2):
+            actions = self.ranges.candidates[actions] if self._continuous else self.ranges.encode(actions)
         with self._turns:
             self.steps_taken += len(states)
-            return getattr(self.model, self.kind)(states, *rest)
+            return getattr(self.model, self.kind)(states, actions, *rest)
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:

@@ -24,7 +24,7 @@ class _Aimed(Dynamics):
     """With one `target` [D], a finite model still lists its states."""
 
     def __init__(self, plain: Dynamics, target: tuple[float, ...] | None = None) -> None:
-        super().__init__(plain.model, plain.samples, plain.seed)
+        super().__init__(plain.model, plain.samples, plain.seed, plain.ranges)
         self.plain, listed = plain, plain.states
         self.states = (
             None if target is None or listed is None else np.hstack([listed, np.tile(target, (len(listed), 1))])

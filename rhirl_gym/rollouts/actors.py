@@ -112,14 +112,13 @@ class Actor:
         actions, choices = np.array(chosen), self._choices
         if actions.size == count * math.prod(self._shape):
             actions = actions.reshape(count, *self._shape)
-            if choices is None:
+            if choices is None and (actions.dtype.kind != "f" or np.isfinite(actions).all()):
                 return actions
-            if actions.dtype.kind in ("iubf" if self._shape else "iub") and choices.holds(actions).all():
+            if choices and actions.dtype.kind in ("iubf" if self._shape else "iub") and choices.holds(actions).all():
                 return actions.astype(self._space.dtype if self._shape else np.int64)  # SB3's binary actions are floats
-        expected = f"{'whole numbers' if self._shape else 'a whole number'} {choices}" if choices else None
-        raise ValueError(
-            f"expected the policy to give {expected or f'shape {self._shape}'} for each observation, got {chosen!r}"
-        )
+        whole = "whole numbers" if self._shape else "a whole number"
+        expected = f"{whole} {choices}" if choices else f"finite numbers of shape {self._shape}"
+        raise ValueError(f"expected the policy to give {expected} for each observation, got {chosen!r}")
 
     def _takes_batches(self, observation: Any) -> bool:
         length = len(observation) if isinstance(observation, list | tuple) or np.ndim(observation) else 0

@@ -31,7 +31,7 @@ def collect(
     """Record an object with SB3's `predict`, or a function from an observation to an action. `env` is left untouched.
 
     `noise` is the share of actions replaced by random ones, within any action mask. With `starts` [E, D], there is
-    one episode from each. Every episode is kept, whether it went well or not.
+    one episode from each. Every episode is kept, whether it went well or not. Continuous actions are clipped.
     """
     spaces = Spaces.of(env)
     noise = checks.number("noise", noise, 0, 1)
@@ -39,7 +39,10 @@ def collect(
     rng = np.random.default_rng(noise_seeds)
 
     def fumble(actions: np.ndarray, infos: Sequence[Info]) -> np.ndarray:
-        fumbled, drawn = rng.random(len(actions)) < noise, rng.integers(spaces.n_actions, size=len(actions))
+        fumbled = rng.random(len(actions)) < noise
+        if ranges := spaces.ranges:
+            return ranges.shaped(np.where(fumbled[:, None], ranges.draw(len(actions), rng), ranges.clipped(actions)))
+        drawn = rng.integers(spaces.n_actions, size=len(actions))
         for lane in np.flatnonzero(fumbled).tolist() if infos else ():
             if (mask := spaces.action_mask(infos[lane])) is not None:
                 drawn[lane] = rng.choice(np.flatnonzero(mask))

@@ -94,7 +94,9 @@ class Playthrough:
                 if not len(running):
                     break
                 self._progress("playing", len(self.steps) - len(running), len(self.steps))
-        self.ends[running], self.verdicts = states, self.terminated.tolist()
+        self.ends[running] = states
+        if model.has_goal:
+            self.verdicts = self.terminated.tolist()
         return True
 
     def _play_in_copies(self, env: gym.Env, stack: ExitStack) -> None:

@@ -1,1 +1,1 @@
-"""Stable-Baselines3, which is optional: its policies, PPO and DQN as baselines, and a learned reward to train on."""
+"""Stable-Baselines3, which is optional: its policies, three baselines, and a learned reward to train on."""

@@ -13,6 +13,7 @@ from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
+from rhirl_gym.ranges import Ranges
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.sb3.learned_reward import LearnedReward
 from rhirl_gym.spaces import Spaces, bounds
@@ -27,16 +28,22 @@ def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
     return DummyVecEnv([lambda: Encoded(gym.wrappers.TimeLimit(private_copy(env), limit))] * lanes)
 
 
+def _unit_box(ranges: Ranges) -> gym.spaces.Box:
+    return gym.spaces.Box(-1.0, 1.0, (ranges.size,))
+
+
 class Encoded(gym.Wrapper):
     """An environment in the learners' terms, states and action indices, which both PPO and DQN take.
 
-    Neither knows of action masks, so a forbidden action is replaced by an allowed one, at random.
+    Neither knows of action masks, so a forbidden action is replaced by an allowed one, at random. Continuous actions
+    are rows that span -1 to 1, unless the learner chooses among `candidates`.
     """
 
-    def __init__(self, env: gym.Env) -> None:
+    def __init__(self, env: gym.Env, candidates: bool = False) -> None:
         super().__init__(env)
         self._spaces = spaces = Spaces.of(env)
-        self.action_space = gym.spaces.Discrete(spaces.n_actions)
+        self._ranges = None if candidates else spaces.ranges
+        self.action_space = _unit_box(self._ranges) if self._ranges else gym.spaces.Discrete(spaces.n_actions)
         if spaces.n_states:
             self.observation_space = gym.spaces.Discrete(spaces.n_states)
         elif spaces.parts or not isinstance(env.observation_space, gym.spaces.Box):
@@ -51,7 +58,8 @@ class Encoded(gym.Wrapper):
     def step(self, action: Any) -> Any:
         if self._mask is not None and not self._mask[action]:
             action = self._rng.choice(np.flatnonzero(self._mask))
-        observation, *outcome, info = self.env.step(self._spaces.decode_actions(action)[()])
+        taken = self._ranges.stretched(action) if self._ranges else self._spaces.decode_actions(action)[()]
+        observation, *outcome, info = self.env.step(taken)
         return self._seen(observation, info), *outcome, info
 
     def _seen(self, observation: Any, info: dict[str, Any]) -> Any:
@@ -67,14 +75,14 @@ class DomainLanes(VecEnv):
         self, env: gym.Env, domain: Domain, lanes: int, limit: int, seed: int, pay: Callable[..., np.ndarray] | None
     ) -> None:
         self._domain, self._limit, self._pay, self._rng = domain, limit, pay, np.random.default_rng(seed)
-        super().__init__(lanes, env.observation_space, env.action_space)
+        super().__init__(lanes, env.observation_space, _unit_box(domain.ranges) if domain.ranges else env.action_space)
 
     def reset(self) -> np.ndarray:
         self._states, self._ages = self._domain.starts(self._rng, self.num_envs), np.zeros(self.num_envs, np.int64)
         return self._states
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
+        self._actions = self._domain.ranges.stretched(actions) if self._domain.ranges else actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         states, rewards, terminated, _ = step_all(self._domain, self._states, self._actions, self._rng)

@@ -35,7 +35,7 @@ def require_sb3() -> None:
 def load_sb3(
     path: str | os.PathLike[str], env: gym.Env | None = None, vecnormalize: str | os.PathLike[str] | None = None
 ) -> SB3Policy:
-    """Open a PPO, A2C or DQN policy and its `VecNormalize` statistics, and check that it fits `env`.
+    """Open a PPO, A2C, DQN, SAC, TD3 or DDPG policy and its `VecNormalize` statistics, and check that it fits `env`.
 
     Both files are pickles, which can run code: open only files that you trust. Statistics are never opened unless
     they are named, and a policy that is known to need them is refused without.
@@ -45,11 +45,14 @@ def load_sb3(
 
     path = Path(path) if Path(path).suffix or Path(path).exists() else Path(f"{path}.zip")  # as SB3 saves it
     saved = _saved_attributes(path)
-    algorithm = sb3.DQN if "exploration_fraction" in saved else sb3.PPO if "clip_range" in saved else sb3.A2C
+    signs = {"exploration_fraction": sb3.DQN, "clip_range": sb3.PPO, "target_entropy": sb3.SAC, "policy_delay": sb3.TD3}
+    algorithm: Any = next((kind for attribute, kind in signs.items() if attribute in saved), sb3.A2C)
     try:
         model = algorithm.load(path, device="cpu", buffer_size=1)
     except Exception as error:
-        raise ValueError(f"{path}: expected a policy saved by PPO, A2C or DQN; loading it gave {error!r}") from error
+        raise ValueError(
+            f"{path}: expected a policy saved by PPO, A2C, DQN, SAC or TD3; loading it gave {error!r}"
+        ) from error
     if vecnormalize is None and (normalized := _was_normalized(model)) is not False:
         remedy = "name the file that VecNormalize.save wrote, with --vecnormalize (vecnormalize= in Python)"
         if normalized:
@@ -90,7 +93,7 @@ def _was_normalized(model: Any) -> bool | None:
     for seen, given, space in parts:
         if seen.dtype != given.dtype or (all(row in space for row in given) and not all(row in space for row in seen)):
             return True
-    # PPO and A2C keep `given` only under VecNormalize; DQN always does.
+    # PPO and A2C keep `given` only under VecNormalize; the others always do.
     differ = any(not np.array_equal(seen, given) for seen, given, _ in parts)
     return None if differ and not hasattr(model, "replay_buffer") else False
 

@@ -1,9 +1,9 @@
-"""The settings that PPO and DQN train with on each domain. The reward is never shaped."""
+"""The settings that PPO, DQN and SAC train with on each domain. The reward is never shaped."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-ALGORITHMS = ("ppo", "dqn")
+ALGORITHMS = ("ppo", "dqn", "sac")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ _DQN = Recipe(
         "n_steps": 3,
     },
 )
-_GENERAL = {"ppo": _PPO, "dqn": _DQN}
+_SAC = Recipe(
+    100_000, 8, {"learning_rate": 2e-3, "learning_starts": 1000, "gradient_steps": 2, "tau": 0.02, "n_steps": 3}
+)
+_GENERAL = {"ppo": _PPO, "dqn": _DQN, "sac": _SAC}
 _ON_A_GRID = {"table": True, "layers": (), "learning_rate": 0.01, "gamma": 0.95}
 _TUNED = {
     # At gamma 0.99 the ground's penalty outweighs a landing, and PPO settles for the ceiling.

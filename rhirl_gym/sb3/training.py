@@ -1,4 +1,4 @@
-"""Training PPO or DQN, and keeping what was trained."""
+"""Training PPO, DQN or SAC, and keeping what was trained."""
 
 import hashlib
 import json
@@ -54,6 +54,8 @@ class TrainedPolicy(SB3Policy):
         states, single = self.spaces.batch(observation)
         seen = states[:, 0].astype(np.int64) if self.spaces.n_states else states
         indices, _ = super().predict(seen, deterministic=deterministic)
+        if ranges := self.spaces.ranges:
+            return ranges.stretched(indices[0] if single else indices), None
         if action_masks is not None:
             allowed = np.reshape(action_masks, (len(states), self.spaces.n_actions)).astype(bool)
             best = np.where(allowed, self._preferences(seen), -np.inf).argmax(axis=1)
@@ -87,7 +89,7 @@ class TrainedPolicy(SB3Policy):
 def train_sb3(
     algorithm: str, env: gym.Env, seed: int = 0, *, cache: bool = True, progress: Progress = silent, **changes: Any
 ) -> TrainedPolicy:
-    """Train "ppo" or "dqn" on the reward that `env` pays, and return the checkpoint that earned the most of it.
+    """Train "ppo", "dqn" or "sac" on the reward that `env` pays, and return the checkpoint that earned the most.
 
     `changes` replace parts of the tuned recipe, such as `steps=` or any keyword of the algorithm. The policy is kept
     in `cache_folder()` and reused for the same environment, settings, seed and recipe.
@@ -95,6 +97,9 @@ def train_sb3(
     require_sb3()
     checks.one_of("algorithm", algorithm, ALGORITHMS)
     spaces = Spaces.of(env)
+    if algorithm == ("dqn" if spaces.ranges else "sac"):
+        kind, other = ("continuous", "sac") if spaces.ranges else ("discrete", "dqn")
+        raise ValueError(f'{algorithm} cannot take this environment\'s {kind} actions; use "{other}" or "ppo"')
     recipe = recipe_for(algorithm, getattr(env.unwrapped.spec, "id", None)).but(**changes)
     recipe, seed = recipe.but(steps=checks.whole("steps", recipe.steps, 1)), checks.whole("seed", seed, 0, 2**31)
     path = _cache_path(algorithm, env, seed, recipe) if cache else None
@@ -136,7 +141,7 @@ def _untrained(algorithm: str, env: gym.Env, spaces: Spaces, seed: int, recipe: 
 
 
 def _learn(trained: TrainedPolicy, env: gym.Env, seed: int, steps: int, progress: Progress) -> None:
-    """Both algorithms forget as well as learn, so checkpoints are tried on starts of their own and the best is kept."""
+    """The algorithms forget as well as learn, so checkpoints are tried on starts of their own and the best is kept."""
     model, began = trained.model, time.process_time()
     tried: list[tuple[float, dict[str, np.ndarray]]] = []
 

@@ -240,8 +240,6 @@ def test_bad_input():
     ):
         with pytest.raises(ValueError, match=message):
             rg.RHIRL(Drop(), **options)
-    with pytest.raises(ValueError, match="only discrete actions"):
-        rg.RHIRL(gym.make("Pendulum-v1"))
     with pytest.raises(ValueError, match="for every state and action"):
         TableModel(Spaces(1, 2, 2), {0: {0: [(1.0, 1, 0, True)]}})
     with pytest.raises(ValueError, match="does not fit"):

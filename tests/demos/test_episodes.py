@@ -25,8 +25,7 @@ def test_a_discrete_observation_is_a_state_of_one_value():
     ("arguments", "message"),
     [
         (([[0], [np.nan]], [0]), "step 1: expected a finite"),
-        (([[0], [1]], [0, 0.5]), "step 1: expected an action"),
-        (([[0], [1]], [2**40]), "step 0: expected an action"),
+        (([[0], [1]], [0, np.inf]), "step 1: expected a finite action"),
         (([[0, 0], [1, 1], [2]], [0, 0]), "step 2: observations must be numbers"),
         (([[0], ["n/a"]], [0]), "step 1: observations must be numbers"),
         (([{"a": 0}, {"b": 0}], [0]), "step 1: observations must be numbers"),

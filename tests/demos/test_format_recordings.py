@@ -133,7 +133,10 @@ def test_actions_by_name_and_discrete_states(load):
         (np.array([{"a": 1}]), "pickle"),
         ({"obs": ROWS, "rewards": DONES}, "expected actions"),
         ({"obs": ROWS, "actions": ACTIONS[:3]}, "3 actions need 3 or 4 of obs, got 5"),
-        ({"obs": ROWS, "actions": ACTIONS + 0.5}, "episode 0, step 0: expected an action in whole numbers"),
+        (
+            {"obs": ROWS, "actions": ACTIONS + 0.5},
+            "episode 0, step 0: the actions of MountainCar-v0 are 0 to 2, got 2.5",
+        ),
         ([*STEPS[:4], {"state": [0, None], "action": 1}], r"episode 1, step 1 \(row 5\): obs_1 must be a number"),
         ([*STEPS[:4], {"state": [0], "action": 1}], "row 5"),
         ([EPISODES[0], {"observations": [], "actions": []}], "episode 1: expected a list of actions"),

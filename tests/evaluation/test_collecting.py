@@ -37,8 +37,8 @@ def test_discrete_observations():
 
 
 def test_bad_input():
-    with pytest.raises(ValueError, match="discrete actions"):
-        rg.collect(lambda _: 0, gym.make("Pendulum-v1"))
+    with pytest.raises(ValueError, match="or a Box of floats"):
+        rg.collect(lambda _: 0, gym.wrappers.TransformAction(gym.make("CartPole-v1"), int, gym.spaces.Text(1)))
     with pytest.raises(ValueError, match="noise"):
         rg.collect(lambda _: 0, gym.make("CartPole-v1"), noise=20)
 

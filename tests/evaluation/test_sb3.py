@@ -204,3 +204,27 @@ def test_a_policy_for_another_number_of_states_is_refused(tmp_path):
     A2C("MlpPolicy", gym.make("FrozenLake-v1")).save(tmp_path / "lake")
     with pytest.raises(ValueError, match=r"Discrete\(16\).*Discrete\(64\)"):
         rg.load_sb3(tmp_path / "lake", gym.make("FrozenLake8x8-v1"))
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
+def test_continuous_actions_are_trained_on_and_given_in_the_environments_terms(algorithm, tmp_path):
+    import stable_baselines3 as sb3
+
+    small = {"n_steps": 16, "batch_size": 16} if algorithm == "ppo" else {"learning_starts": 32, "buffer_size": 99}
+    for env in (
+        gym.make("RHIRLLunarLander-v0", continuous=True, max_episode_steps=9),
+        gym.make("Pendulum-v1", max_episode_steps=9),
+    ):
+        trained = rg.train_sb3(algorithm, env, steps=64, lanes=2, cache=False, **small)
+        seen = np.tile(env.reset(seed=0)[0], (200, 1))
+        drawn, space = trained.predict(seen, deterministic=False)[0], env.action_space
+        assert (
+            all(action in space for action in drawn) and (np.ptp(drawn, axis=0) > 0.6 * (space.high - space.low)).all()
+        )
+    own = getattr(sb3, algorithm.upper())("MlpPolicy", env, **small)
+    own.save(tmp_path / "own.zip")
+    assert np.array_equal(
+        rg.load_sb3(tmp_path / "own.zip", env).predict(seen)[0], own.predict(seen, deterministic=True)[0]
+    )
+    with pytest.raises(ValueError, match='continuous actions; use "sac" or "ppo"'):
+        rg.train_sb3("dqn", env)

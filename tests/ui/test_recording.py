@@ -211,7 +211,7 @@ def test_another_environment_is_recorded_with_a_key_map(record):
         ("CartPole-v1", {"keys": {"lefty": 0}}, "key's name"),
         ("CartPole-v1", {"keys": {"F": 0}}, "for itself"),
         ("CartPole-v1", {"keys": {"a": 0}, "start": [0, 0, 0, 0]}, "own environments"),
-        ("Pendulum-v1", {"keys": {"a": 0}}, "discrete actions"),
+        ("Pendulum-v1", {"keys": {"a": [0, 1]}}, r"key 'a' must be from \[-2\] to \[2\]"),
         (LANDER, {"start": [1, 2]}, "a state is"),
         (LANDER, {"fps": 0}, "fps"),
         ("Nothing-v0", {}, "not a registered"),
@@ -220,6 +220,39 @@ def test_another_environment_is_recorded_with_a_key_map(record):
 def test_mistakes_are_refused_before_the_window_opens(record, env, options, message):
     with pytest.raises(ValueError, match=message):
         record(env, None, **options)
+
+
+def test_keys_combine_into_a_continuous_action_and_a_stick_presses_them_part_way(record, tmp_path):
+    def stick(axis, value):
+        pygame.event.post(pygame.Event(pygame.JOYAXISMOTION, axis=axis, value=value))
+
+    def user(session):
+        down("up")
+        yield from steps(session, 1)
+        down("left")
+        yield from steps(session, 2)
+        up("up"), up("left"), stick(0, 0.6), stick(1, -0.4)
+        yield from steps(session, 3)
+        stick(0, 0.1), stick(1, 0)
+        yield from steps(session, 4)
+        pygame.event.post(pygame.Event(pygame.JOYBUTTONDOWN, button=0))
+        yield
+
+    demos = record(gym.make(LANDER, continuous=True), user, start=MID_AIR, fps=4)
+    assert demos.actions.tolist() == [[1, 0], [1, -1], [0.25, 0.5], [0, 0]]
+    rg.watch(demos, gif=tmp_path / "flight.gif")
+    assert (tmp_path / "flight.gif").stat().st_size
+
+
+@pytest.mark.parametrize(("options", "torques"), [({}, [-2, 0]), ({"keys": {"a": -0.5}, "idle": 0.25}, [-0.5, 0.25])])
+def test_any_environment_with_continuous_actions_is_recorded(record, options, torques):
+    def user(session):
+        tap("a")
+        yield from steps(session, 2)
+        tap("return")
+        yield
+
+    assert record("Pendulum-v1", user, fps=4, **options).actions.tolist() == torques
 
 
 def test_no_display_is_said_at_once(path, monkeypatch):

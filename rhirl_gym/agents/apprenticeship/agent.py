@@ -251,7 +251,7 @@ class Apprenticeship(RewardLearner[Learned]):
     def _in(self, world: World, fit: Fit) -> Learned:
         settings = self.settings
         features = fit.basis.features(world.model, self.spaces, settings.features)
-        reward = fit.basis.reward(features, self.spaces.n_actions, settings.action_features)
+        reward = fit.basis.reward(features, self.spaces.n_actions, self.spaces.on_indices(settings.action_features))
 
         def task() -> Task:
             posed = fit if fit.seen is not None else _posed(fit, Trials(world))[0]  # weights were set before any fit

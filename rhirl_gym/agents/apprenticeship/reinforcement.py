@@ -26,6 +26,7 @@ class SB3Solver:
     """Trains `algorithm` afresh for `steps` steps on each reward, in `lanes` private copies of the environment.
 
     `algorithm` is "ppo", "dqn", "a2c" or any SB3 class for discrete actions; `keywords` go to its constructor.
+    Continuous actions are offered to it as the agent's candidates.
     """
 
     def __init__(self, algorithm: Any = "ppo", steps: int = 50_000, lanes: int = 16, **keywords: Any) -> None:
@@ -96,7 +97,7 @@ class Network:
 def _paid(env: gym.Env, task: Task, weights: np.ndarray) -> "_Paid":
     from rhirl_gym.sb3.lanes import Encoded
 
-    return _Paid(Encoded(env), task, weights)
+    return _Paid(Encoded(env, candidates=True), task, weights)
 
 
 class _Paid(gym.Wrapper):

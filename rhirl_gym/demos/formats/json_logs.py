@@ -70,7 +70,7 @@ def _is_episode(record: dict, origin: Origin) -> bool:
     name = next((name for name in record if columns.role(name) == "action" and isinstance(record[name], list)), None)
     if name is None:
         return False
-    if origin.spaces is not None and len(record[name]) != len(origin.spaces.choices.counts):
+    if origin.spaces is not None and len(record[name]) != origin.spaces.choices.size:
         return True
     flags = (values for title, values in record.items() if columns.role(title) in columns.FLAG_ROLES)
     if name.lower().endswith("s") or depth(record[name]) > 1 or any(map(depth, flags)):

@@ -17,8 +17,9 @@ from rhirl_gym.demos.formats.origin import Origin, config_from, difference
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.files import replacing
 
-FORMAT, VERSIONS = "rhirl-demos", (1, 2)
-"""Version 2 adds failed episodes, and actions that are negative or have parts. A file has the lowest that it needs."""
+FORMAT, VERSIONS = "rhirl-demos", (1, 2, 3)
+"""Version 2 adds failed episodes, and actions that are negative or have parts; version 3, actions that are not whole
+numbers. A file has the lowest that it needs."""
 _REQUIRED, _OPTIONAL = {"observations", "actions", "terminated"}, {"fragment", "failed", "checksum"}
 _LOCK_SECONDS = 30
 
@@ -121,6 +122,8 @@ class Recording:
 
 
 def _version(episode: Episode) -> int:
+    if episode.actions.dtype.kind == "f":
+        return 3
     return 2 if episode.failed or episode.actions.ndim > 1 or episode.actions.min() < 0 else 1
 
 
@@ -143,7 +146,8 @@ def _line(episode: Episode) -> bytes:
 
 def _checksum(episode: Episode) -> int:
     """Of the values and not their spelling, so that it survives other JSON tools. Adding 0.0 turns -0.0 into 0.0."""
-    numbers = (episode.observations + 0.0).astype("<f8").tobytes() + episode.actions.astype("<i8").tobytes()
+    actions = (episode.actions + 0).astype(f"<{episode.actions.dtype.kind}8")
+    numbers = (episode.observations + 0.0).astype("<f8").tobytes() + actions.tobytes()
     return zlib.crc32(numbers + bytes([episode.terminated, episode.fragment]) + b"failed" * episode.failed)
 
 
@@ -177,7 +181,7 @@ def _parse_header(line: bytes) -> tuple[EnvConfig | None, int]:
         raise ValueError(f"expected the first line to be the header {expected} in UTF-8, got {line[:60]!r}")
     if (version := header.get("version")) not in VERSIONS:
         advice = "; a newer rhirl_gym may open it" if isinstance(version, int) else ""
-        raise ValueError(f"expected the format's version to be the number 1 or 2, got {version!r}{advice}")
+        raise ValueError(f"expected the format's version to be the number 1, 2 or 3, got {version!r}{advice}")
     if unknown := set(header) - {"format", "version", "env"}:
         raise ValueError(f"expected format, version and env in the header, got {min(unknown)!r}")
     return config_from(header.get("env")), int(version)

@@ -90,7 +90,7 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
     """Write a new dataset folder, whole or not at all."""
     if path.exists():
         raise ValueError("it exists, and a Minari dataset is never replaced; delete it or choose another name")
-    if origin.config is None or origin.observation_space is None:
+    if origin.config is None or origin.observation_space is None or origin.action_space is None:
         raise ValueError("a Minari dataset needs a registered environment; give it with --env, or env= in Python")
     padded = [number for number, episode in enumerate(demos) if len(episode.observations) == len(episode)]
     if padded and not hasattr(origin.model, "step"):
@@ -112,7 +112,8 @@ def write(demos: Demos, path: Path, origin: Origin, storage_format: str) -> None
             raise ValueError(f"expected a Minari name such as flights-v0, got {dataset_id}") from None
         (folder := scratch / path.name).mkdir()
         space = _exact_space(origin.observation_space, np.concatenate([episode.observations for episode in demos]))
-        with origin.config.make() as env:
+        config, origin = origin.config, replace(origin, action_space=_exact_space(origin.action_space, demos.actions))
+        with config.make() as env:
             storage = MinariStorage.new(folder / "data", space, origin.action_space, env.spec, storage_format)
         storage.get_size = lambda: 0.0  # Else Arrow lists every file after each episode.
         buffers = (EpisodeBuffer(**_buffer(episode, space, origin)) for episode in demos)

@@ -84,7 +84,7 @@ class Origin:
     @property
     def action_names(self) -> Sequence[str]:
         """The model's names for actions counted from 0. There may be none."""
-        plain = self.spaces is not None and self.spaces.choices.firsts == (0,)
+        plain = self.spaces is not None and getattr(self.spaces.choices, "firsts", ()) == (0,)
         return getattr(self.model, "action_names", ()) if plain else ()
 
     def episode(self, number: int, observations: Any, actions: Any, terminated: Any, **flags: Any) -> Episode:
@@ -130,7 +130,7 @@ class Origin:
         """The observation [1, D] after an episode's last action and whether it ends there, if the model can tell."""
         if self.spaces is None or not hasattr(self.model, "step"):
             return None
-        state, action = self.spaces.encode(episode.states[-1:]), self.spaces.encode_actions(episode.actions[-1:])
+        state, action = self.spaces.encode(episode.states[-1:]), self.spaces.for_model(episode.actions[-1:])
         after, terminated = self.model.step(state, action)
         return after + self.spaces.first_state, bool(terminated[0])
 

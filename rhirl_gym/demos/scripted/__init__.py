@@ -83,7 +83,12 @@ def _play(domain: Domain, take: Take, limit: int, noise: float, rng: np.random.G
     actions: list[Any] = []
     while not terminated and len(actions) < min(limit, take.max_steps or limit):
         intended = take.policy(states[-1])
-        actions.append(rng.integers(domain.n_actions) if noise and rng.random() < noise else intended)
+        fumbled = noise and rng.random() < noise
+        if ranges := domain.ranges:
+            intended = intended if np.ndim(intended) else list(domain.controls.values())[intended]
+            actions.append(ranges.shaped(ranges.draw(1, rng) if fumbled else ranges.clipped([intended]))[0])
+        else:
+            actions.append(rng.integers(domain.n_actions) if fumbled else intended)
         next_states, (terminated,), _ = domain.move(states[-1][None], domain.slipped(np.array(actions[-1:]), rng))
         states.append(next_states[0])
     return Episode(np.array(states), np.array(actions), terminated)

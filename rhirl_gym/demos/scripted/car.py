@@ -1,5 +1,7 @@
 """A scripted driver."""
 
+from typing import Any
+
 import numpy as np
 
 from rhirl_gym.demos.scripted.script import Script
@@ -22,6 +24,9 @@ class CarScript(Script):
         low, high = (-0.1, 0.1) if self.style == "good" else (BACK_WALL, BACK_WALL + 0.1)
         return np.column_stack([self.rng.uniform(low, high, count), np.zeros(count)])
 
-    def act(self, state: np.ndarray) -> int:
+    def act(self, state: np.ndarray) -> Any:
         x, v = state
-        return FORWARD if v > 0 or (v == 0 and x < VALLEY_FLOOR + 0.04) else BACKWARD
+        forward = v > 0 or (v == 0 and x < VALLEY_FLOOR + 0.04)
+        if self.domain.ranges:  # gently at the turns
+            return [(1 if forward else -1) * min(0.5 + 50 * abs(v), 1.0)]
+        return FORWARD if forward else BACKWARD

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,7 @@ class LanderScript(Script):
         takes.insert(self.rng.integers(len(takes) + 1), Take(start, astray, int(self.rng.integers(30, 60))))
         return takes
 
-    def act(self, state: np.ndarray, overshoot: float = 0.0) -> int:
+    def act(self, state: np.ndarray, overshoot: float = 0.0) -> Any:
         x, y, vx, vy, _ = state
         left, right, _, top = self.domain.pad
         offset, fall = self.aim + overshoot - x, max(-self.domain.gravity, 0.01)
@@ -96,10 +97,12 @@ class LanderScript(Script):
             speed = min(speed, max(abs(offset) - (right - left) / 2 - 1, 0.0) / climb_time)
         return self._steer(state, math.copysign(speed, offset), climb)
 
-    def _steer(self, state: np.ndarray, want_vx: float, want_vy: float) -> int:
+    def _steer(self, state: np.ndarray, want_vx: float, want_vy: float) -> Any:
         """The action that brings the velocity toward the one wanted."""
         _, y, vx, vy, angle = state
         push, pull, step = want_vx - vx, want_vy - vy, self.domain.angle_step
+        if self.domain.ranges and self.style != "keyboard":
+            return self._feather(angle, 0.3 * push, 0.6 * pull - self.domain.gravity)
         pushing = abs(push) > (0.08 if push * angle > 0 else 0.3)
         turn = (math.copysign(min(self.domain.max_angle, math.pi / 6), push) if pushing else 0.0) - angle
         if abs(turn) > step / 2 and y + 3 * (vy + 2 * self.domain.gravity) > 0.5:
@@ -108,6 +111,12 @@ class LanderScript(Script):
             return STRONG_THRUST
         braking = push * angle > 0 and push * vx < 0 and abs(push) > 0.3 and vy < 0
         return WEAK_THRUST if braking or pull > (-0.35 if pushing else -0.1) else COAST
+
+    def _feather(self, angle: float, sideways: float, upward: float) -> list[float]:
+        """The throttle and the turn that come nearest to giving this acceleration."""
+        most, step = min(self.domain.max_angle, math.pi / 6), self.domain.angle_step
+        turn = np.clip((np.clip(math.atan2(sideways, max(upward, 0.1)), -most, most) - angle) / step, -1, 1)
+        return [upward / math.cos(angle + turn * step) / THRUSTS[STRONG_THRUST], turn]
 
     def _beginner(self, start: np.ndarray, overshoot: bool) -> Callable[[np.ndarray], int]:
         left, right, _, _ = self.domain.pad

@@ -11,7 +11,7 @@ class Take(NamedTuple):
     """One episode to play: from where, how, and for how long if it is to stop early."""
 
     start: np.ndarray
-    policy: Callable[[np.ndarray], int]
+    policy: Callable[[np.ndarray], Any]
     max_steps: int | None = None
 
 
@@ -32,4 +32,5 @@ class Script(ABC):
         return [Take(start, self.act) for start in starts]
 
     @abstractmethod
-    def act(self, state: np.ndarray) -> int: ...
+    def act(self, state: np.ndarray) -> Any:
+        """A discrete action or, where the domain is continuous, either kind."""

@@ -1,6 +1,6 @@
 """How the mountain car looks: its hill, and above that the plane of position and velocity."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class CarScene(Scene):
     keys = {scene.LEFT: BACKWARD, scene.RIGHT: FORWARD}  # noqa: RUF012
     idle = COAST
     pace = 20
+
+    def __init__(self, continuous: bool = False) -> None:
+        self._continuous = continuous
 
     def landmarks(self) -> list[Landmark]:
         return [Landmark((GOAL, GOAL + 0.045, -MAX_SPEED, MAX_SPEED), GREY, "goal", goal=True)]
@@ -56,18 +59,19 @@ class CarScene(Scene):
         hill.line([flag, flag + np.array([0, 0.14])], WHITE, bold=True)
         hill.polygon(flag + np.array([(0, 0.14), (0.08, 0.115), (0, 0.09)]), YELLOW)
 
-    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: int | None) -> None:
+    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: Any) -> None:
         x = state[0]
         canvas.discs(state, 5, ORANGE, rim=WHITE)
         hill, slope = canvas.within(_HILL_EXTENT, _HILL_AREA), np.arctan(3 * _RISE * np.cos(3 * x))
-        push = _PUSH * (1 if action == FORWARD else -1, 1)
+        force = 0 if action is None else np.clip(action, -1, 1).item() if self._continuous else action - COAST
+        push = _PUSH * (force, 1)
         body, glass, wheels, arrow = (
             turned(part, slope) / 100 + (x, _height(x)) for part in (_BODY, _GLASS, _WHEELS, push)
         )
         hill.polygon(body, ORANGE)
         hill.polygon(glass, SKY)
         hill.discs(wheels, 6, NIGHT, rim=WHITE)
-        if action in (BACKWARD, FORWARD):
+        if force:
             hill.polygon(arrow, WHITE)
 
 

@@ -77,6 +77,7 @@ class Highway(DeterministicDomain):
     state_names = ("gap", "y", "vy", "left gap", "middle gap", "right gap", "x")
     action_names = LANES
     n_actions = 5
+    has_goal = False
     payoffs = Payoffs(ending=0.0, obstacle=-1.0, otherwise=0.0)
     default_horizon = 12
     landmarks = ("density", "traffic_seed")

@@ -1,6 +1,6 @@
 """How the lunar lander looks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,11 +66,15 @@ class LanderScene(Scene):
         if right - left > 6 and top - bottom > 4:
             canvas.text(((left + right) / 2, (bottom + top - 0.8) / 2), "PAD", NIGHT, 26)
 
-    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: int | None) -> None:
+    def paint_actor(self, canvas: "Canvas", state: np.ndarray, action: Any) -> None:
         def placed(points: ArrayLike) -> np.ndarray:
             return turned(points, -state[4]) + state[:2]
 
-        if action is not None and (thrust := THRUSTS[action]):
+        if action is not None and self._lander.ranges:
+            thrust = max(THRUSTS) * self._lander.ranges.clipped([action])[0, 0]
+        else:
+            thrust = 0.0 if action is None else THRUSTS[action]
+        if thrust:
             for half_width, length, colour in (0.8, 45 * thrust**2, scene.RED), (0.4, 27 * thrust**2, YELLOW):
                 canvas.polygon(placed([(-half_width, 0.6), (half_width, 0.6), (0, 0.2 - length)]), colour)
         for side in (-1, 1):

@@ -10,11 +10,13 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
 from rhirl_gym.envs.scene import Scene
+from rhirl_gym.ranges import Ranges
 from rhirl_gym.rewards.features import FeatureSet
 
 WIDTH, HEIGHT = 100.0, 50.0
 TURN_LEFT, TURN_RIGHT, COAST, STRONG_THRUST, WEAK_THRUST = range(5)
 THRUSTS = (0.0, 0.0, 0.0, 0.32, 0.2)
+TURNS = (-1.0, 1.0, 0.0, 0.0, 0.0)
 PAD_CLEARANCE = 5.0
 """Default starts are at least this far to the side of the pad."""
 
@@ -28,22 +30,23 @@ def _advance(
     terminated: np.ndarray,
     obstacle: np.ndarray,
 ) -> None:
-    """`world` [B + 1, 4] holds a row of physics, then the obstacles, then the pad."""
+    """`world` [B + 1, 4] holds a row of physics, then the obstacles, then the pad. Actions are [N] or [N, 2]."""
     gravity, max_speed, angle_step, max_angle = world[0, 0], world[0, 1], world[0, 2], world[0, 3]
     pad = len(world) - 1
     for i in range(len(states)):
         x0, y0, vx, vy, angle = states[i, 0], states[i, 1], states[i, 2], states[i, 3], states[i, 4]
-        action = actions[i]
+        if actions.ndim == 2:  # settled when it is compiled
+            thrust, turn = actions[i, 0] * THRUSTS[STRONG_THRUST], actions[i, 1]
+        else:
+            if not TURN_LEFT <= actions[i] <= WEAK_THRUST:
+                raise ValueError("the lander's actions are 0 to 4")
+            thrust, turn = THRUSTS[actions[i]], TURNS[actions[i]]
         ax, ay = 0.0, gravity
-        if action == TURN_LEFT:
-            angle = max(angle - angle_step, -max_angle)
-        elif action == TURN_RIGHT:
-            angle = min(angle + angle_step, max_angle)
-        elif action == STRONG_THRUST or action == WEAK_THRUST:  # noqa: SIM109
+        if turn:
+            angle = min(max(angle + turn * angle_step, -max_angle), max_angle)
+        if thrust:
             heading = math.pi / 2 - angle
-            ax, ay = math.cos(heading) * THRUSTS[action], math.sin(heading) * THRUSTS[action] + gravity
-        elif action != COAST:
-            raise ValueError("the lander's actions are 0 to 4")
+            ax, ay = math.cos(heading) * thrust, math.sin(heading) * thrust + gravity
 
         x, y, vx, vy = x0 + vx + ax / 2, y0 + vy + ay / 2, vx + ax, vy + ay
         if y > HEIGHT:
@@ -78,11 +81,18 @@ def _advance(
 
 
 class LunarLander(DeterministicDomain):
-    """Take off, cross a 100 x 50 world and land on top of the pad. A box is (left, right, bottom, top)."""
+    """Take off, cross a 100 x 50 world and land on top of the pad. A box is (left, right, bottom, top).
+
+    If `continuous`, an action is a throttle from 0 to 1 and a turn from -1 (left) to 1, both at once.
+    """
 
     state_names = ("x", "y", "vx", "vy", "angle")
     action_names = ("turn left", "turn right", "coast", "strong thrust", "weak thrust")
     n_actions = 5
+    controls = {  # noqa: RUF012
+        name: (thrust / THRUSTS[STRONG_THRUST], turn)
+        for name, thrust, turn in zip(action_names, THRUSTS, TURNS, strict=True)
+    }
     payoffs = Payoffs(ending=1000.0, obstacle=-100.0, otherwise=-1.0)
     default_horizon = 2
     landmarks = ("pad",)
@@ -96,6 +106,7 @@ class LunarLander(DeterministicDomain):
         max_angle: float = math.pi / 6,
         pad: Sequence[float] = (80, 95, 0, 10),
         obstacles: Sequence[Sequence[float]] = (),
+        continuous: bool = False,
     ) -> None:
         self.gravity = checks.number("gravity (negative is down)", gravity, most=0)
         self.max_speed = checks.positive("max_speed", max_speed)
@@ -107,6 +118,7 @@ class LunarLander(DeterministicDomain):
         self.obstacles = [_box("each obstacle", box) for box in obstacles]
         physics = {name: getattr(self, name) for name in ("gravity", "max_speed", "angle_step", "max_angle")}
         self.settings = physics | {"pad": self.pad, "obstacles": self.obstacles}
+        self._make_continuous(continuous, Ranges((0.0, -1.0), (1.0, 1.0), (2,)))
         self.world = np.array([list(physics.values()), *self.obstacles, self.pad])
         self.low = np.array([0, 0, -max_speed, -max_speed, -max_angle], float)
         self.high = np.array([WIDTH, HEIGHT, max_speed, max_speed, max_angle], float)

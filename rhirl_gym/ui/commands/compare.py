@@ -26,7 +26,7 @@ def compare(
         str, typer.Argument(metavar="ENV|FILE", help="Demonstrations, or a domain's id to learn from scripted ones.")
     ],
     agents: Annotated[
-        str, typer.Option(help=f"Any of {', '.join(AGENTS)}; also ppo and dqn, which train on the true reward.")
+        str, typer.Option(help=f"Any of {', '.join(AGENTS)}; also ppo, dqn and sac, which train on the true reward.")
     ] = "rhirl,tree,logistic,mlp",
     sb3: Annotated[
         list[Path] | None,

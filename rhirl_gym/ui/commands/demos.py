@@ -64,11 +64,7 @@ def describe(
     found = _open(file, env_id, settings, env_needed=False)
     origin = Origin.named(found.env)
     bad = faults(found) if origin.action_space is not None else {}
-    names, counts = (
-        dict(enumerate(origin.action_names)),
-        zip(*np.unique(found.actions, return_counts=True, axis=0), strict=True),
-    )
-    actions = {names.get(int(a), str(a)) if a.ndim == 0 else str(a.tolist()): int(n) for a, n in counts}
+    actions, actions_text = _actions(found, origin)
     listing = [{"episode": n, "steps": len(e), "ending": _ending(e), "fault": bad.get(n)} for n, e in enumerate(found)]
     summary = _summary(found, file)
     if as_json:
@@ -81,7 +77,7 @@ def describe(
         "Episodes": f"{len(found)}: {', '.join(f'{count} {ending}' for ending, count in endings.items())}",
         "Steps": f"{summary['steps']:,} ({min(lengths)} to {max(lengths)} an episode)",
         "State size": found[0].observations.shape[1],
-        "Actions": ", ".join(f"{name}: {count:,}" for name, count in actions.items()),
+        "Actions": actions_text,
         "Bad episodes": _numbers_text(list(bad)) or ("none" if origin.model else "not checked against a model"),
     }
     for label, value in lines.items():
@@ -211,6 +207,21 @@ def _save(found: Demos, out: Path, format: str, as_json: bool, dropped: list[dic
 def _summary(found: Demos, file: Path) -> dict[str, Any]:
     env = found.env and asdict(found.env)
     return {"file": str(file), "env": env, "episodes": len(found), "steps": sum(map(len, found))}
+
+
+def _actions(found: Demos, origin: Origin) -> tuple[dict, str]:
+    """How often each action was taken, or the span of continuous ones; and that in words."""
+    if found.actions.dtype.kind == "f" or (origin.spaces and origin.spaces.ranges):
+        rows = found.actions.reshape(len(found.actions), -1)
+        span = {"least": rows.min(axis=0).tolist(), "most": rows.max(axis=0).tolist()}
+        return span, "continuous: " + ", ".join(
+            f"{low:.3g} to {high:.3g}" for low, high in zip(*span.values(), strict=True)
+        )
+    names, counts = dict(enumerate(origin.action_names)), np.unique(found.actions, return_counts=True, axis=0)
+    taken = {
+        names.get(int(a), str(a)) if a.ndim == 0 else str(a.tolist()): int(n) for a, n in zip(*counts, strict=True)
+    }
+    return taken, ", ".join(f"{name}: {count:,}" for name, count in taken.items())
 
 
 def _ending(episode: Episode) -> str:

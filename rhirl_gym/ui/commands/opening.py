@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 AgentFile = Annotated[Path | None, typer.Argument(metavar="[AGENT]", help="An agent that `rhirl train` saved.")]
 Sb3File = Annotated[
     Path | None,
-    typer.Option("--sb3", metavar="ZIP", help="Your own PPO, A2C or DQN policy. It is a pickle: name only your own."),
+    typer.Option("--sb3", metavar="ZIP", help="Your own SB3 policy. It is a pickle: name only your own."),
 ]
 VecNormalizeFile = Annotated[
     Path | None, typer.Option("--vecnormalize", metavar="PKL", help="The --sb3 policy's statistics; a pickle too.")

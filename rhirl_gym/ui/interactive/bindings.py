@@ -10,6 +10,7 @@ import numpy as np
 
 from rhirl_gym.envs.scene import DOWN, LEFT, RIGHT, UP
 from rhirl_gym.envs.sdl import pygame
+from rhirl_gym.ranges import Ranges
 from rhirl_gym.spaces import Spaces
 from rhirl_gym.ui.insight import domain_of
 from rhirl_gym.ui.interactive.player import Control
@@ -35,7 +36,7 @@ _STOCK: dict[str, dict[str, tuple[str, ...]]] = {
 
 @dataclass(frozen=True)
 class Bindings:
-    """Actions are indices, as `Spaces` counts them."""
+    """Actions are indices, as `Spaces` counts them or, if they are continuous, into `vectors`."""
 
     actions: dict[str, int]
     idle: int | None
@@ -43,24 +44,50 @@ class Bindings:
     names: Sequence[str]
     pace: float
     """Steps a second that a person can keep up with."""
+    vectors: np.ndarray | None = None
+    """[A, K]"""
 
     @classmethod
     def of(cls, env: gym.Env, keys: Mapping[str, Any] | None = None, idle: Any = None) -> "Bindings":
         """`keys` and `idle` give actions as the environment takes them."""
         spaces = Spaces.of(env)
-        default = _default(env, spaces)
+        default = _continuous(env, spaces.ranges) if spaces.ranges else _default(env, spaces)
         if not (keys or default.actions) or not isinstance(keys, Mapping | None):
-            first, last = spaces.decode_actions([0, spaces.n_actions - 1]).tolist()
+            ends = spaces.ranges.finite_bounds() if spaces.ranges else spaces.decode_actions([0, spaces.n_actions - 1])
+            first, last = np.asarray(ends).tolist()
             typed = " ".join(f"--key {key}={action}".replace(", ", ",") for key, action in [("a", first), ("d", last)])
             raise ValueError(
                 f"this environment needs a key for its actions ({spaces.choices}), such as {typed}, "
                 f"or in Python keys={{'a': {first}, 'd': {last}}}"
             )
         keys = keys or {}
+        if spaces.ranges:
+            return default._rebound(keys, idle, spaces.ranges)
         actions = {_key_name(key): _index(f"the action of key {key!r}", keys[key], spaces) for key in keys}
         resting = default.idle if not keys or domain_of(env) else None
         resting = resting if idle is None else _index("idle", idle, spaces)
         return cls(actions or default.actions, resting, default.names, default.pace)
+
+    def _rebound(self, keys: Mapping[str, Any], idle: Any, ranges: Ranges) -> "Bindings":
+        assert self.vectors is not None and self.idle is not None
+        own = {_key_name(key): _vector(f"the action of key {key!r}", keys[key], ranges) for key in keys}
+        resting = tuple(self.vectors[self.idle].tolist()) if idle is None else _vector("idle", idle, ranges)
+        if not own and idle is None:
+            return self
+        return _of_vectors(
+            own or {key: tuple(self.vectors[n].tolist()) for key, n in self.actions.items()}, resting, self.pace
+        )
+
+    def taken(self, action: int, held: Mapping[int, float], spaces: Spaces) -> np.ndarray:
+        """What the environment is given. Keys combine in a continuous action: each part follows the newest of those
+        `held` that moves it, as far as that is pressed."""
+        if self.vectors is None or spaces.ranges is None:
+            return spaces.decode_actions([action])[0]
+        vector = resting = self.vectors[self.idle]
+        for number, depth in ({**held} | {action: held.get(action, 1.0)}).items():
+            change = self.vectors[number] - resting
+            vector = np.where(change != 0, resting + depth * change, vector)
+        return spaces.ranges.shaped(vector)
 
     def controls(self) -> list[Control]:
         controls = []
@@ -75,14 +102,54 @@ def _default(env: gym.Env, spaces: Spaces) -> Bindings:
         scene = domain.scene()
         actions = {key: action for keys, action in scene.keys.items() for key in keys}
         return Bindings(actions, scene.idle, domain.action_names, scene.pace)
-    pace, inner = min(env.metadata.get("render_fps", OTHER_PACE), OTHER_PACE), type(env.unwrapped)
-    stock = _STOCK.get(inner.__name__, {}) if inner.__module__.startswith("gymnasium.") else {}
+    pace, stock = _pace(env), _stock(env)
     if len(stock) != spaces.n_actions:
         numbered = spaces.decode_actions(np.arange(spaces.n_actions)).tolist()
         return Bindings({}, None, [f"action {action}" for action in numbered], pace)
     keys = list(stock.values())
     actions = {key: action for action, its in enumerate(keys) for key in its}
     return Bindings(actions, keys.index(_NO_KEY) if _NO_KEY in keys else None, list(stock), pace)
+
+
+def _continuous(env: gym.Env, ranges: Ranges) -> Bindings:
+    """Left and right move an action's first part, and down and up its second, unless the environment is known."""
+    if (domain := domain_of(env)) is not None:
+        scene, vectors = domain.scene(), np.array(list(domain.controls.values()))
+        actions = {key: action for keys, action in scene.keys.items() for key in keys}
+        return Bindings(actions, scene.idle, list(domain.controls), scene.pace, vectors)
+    pace, (resting,) = _pace(env), ranges.clipped([np.zeros(ranges.size)])
+    if (stock := _stock(env)) and ranges.size == 2:  # the lander
+        actions = {key: action for action, keys in enumerate(stock.values()) for key in keys}
+        return Bindings(actions, 0, list(stock), pace, np.array([[0.0, 0], [0, -1], [1, 0], [0, 1]]))
+    vectors_by_key = {
+        key: tuple(np.where(np.arange(ranges.size) == part, bound, resting).tolist())
+        for part, pair in enumerate([(LEFT, RIGHT), (DOWN, UP)][: ranges.size] if ranges.size <= 2 else [])
+        for keys, bound in zip(pair, ranges.finite_bounds(), strict=True)
+        for key in keys
+    }
+    return _of_vectors(vectors_by_key, tuple(resting.tolist()), pace)
+
+
+def _of_vectors(keys: dict[str, tuple[float, ...]], idle: tuple[float, ...], pace: float) -> Bindings:
+    vectors = list(dict.fromkeys([idle, *keys.values()]))
+    names = [f"action {', '.join(f'{part:g}' for part in vector)}" for vector in vectors]
+    return Bindings({key: vectors.index(vector) for key, vector in keys.items()}, 0, names, pace, np.array(vectors))
+
+
+def _pace(env: gym.Env) -> float:
+    return min(env.metadata.get("render_fps", OTHER_PACE), OTHER_PACE)
+
+
+def _stock(env: gym.Env) -> dict[str, tuple[str, ...]]:
+    inner = type(env.unwrapped)
+    return _STOCK.get(inner.__name__, {}) if inner.__module__.startswith("gymnasium.") else {}
+
+
+def _vector(name: str, action: Any, ranges: Ranges) -> tuple[float, ...]:
+    try:
+        return tuple(ranges.clipped([action])[0].tolist())
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be {ranges}, got {action!r}") from None
 
 
 def _index(name: str, action: Any, spaces: Spaces) -> int:

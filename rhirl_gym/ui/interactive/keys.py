@@ -15,6 +15,7 @@ class Keys:
     def __init__(self, actions: Mapping[str, int], idle: int | None) -> None:
         self.actions, self.idle = dict(actions), idle
         self._held: dict[str, float] = {}  # when each went down, oldest first
+        self._depths: dict[str, float] = {}  # of those that a stick presses
         self._unseen: set[str] = set()  # held, but not yet at any step
         self._taps: deque[str] = deque(maxlen=None if idle is None else MAX_BACKLOG)
 
@@ -27,11 +28,21 @@ class Keys:
         else:
             self._unseen.add(key)
 
+    def lean(self, key: str, depth: float) -> None:
+        self._depths[key] = depth
+
     def release(self, key: str) -> None:
         self._held.pop(key, None)
+        depth = self._depths.pop(key, 1.0)
         if key in self._unseen:
             self._unseen.remove(key)
-            self._taps.append(key)
+            if depth == 1:  # a stick that only brushed past is no tap
+                self._taps.append(key)
+
+    @property
+    def held(self) -> dict[int, float]:
+        """How far each held key's action is pressed, oldest first."""
+        return {self.actions[key]: self._depths.get(key, 1.0) for key in self._held}
 
     def release_all(self) -> None:
         """For when the releases will not be heard. A press that no step has seen still counts."""

@@ -116,6 +116,9 @@ class Player(ABC):
                 if key in command.keys and command.enabled:
                     command.run()
 
+    def lean(self, key: str, depth: float) -> None:  # noqa: B027
+        """A stick presses `key` this far, from 0 to 1, until it is released."""
+
     def release(self, key: str) -> None:  # noqa: B027
         """Most players need only presses."""
 

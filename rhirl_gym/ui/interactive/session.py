@@ -93,6 +93,9 @@ class Session(Player):
         else:
             super().press(key)
 
+    def lean(self, key: str, depth: float) -> None:
+        self._keys.lean(key, depth)
+
     def release(self, key: str) -> None:
         self._keys.release(key)
 
@@ -183,7 +186,7 @@ class Session(Player):
             return False
         if self._correcting and self._agent is not None:
             self.flight.ask(self._agent)  # so that its memory follows the correction
-        self.flight.step(self._spaces.decode_actions([action])[0])
+        self.flight.step(self.bindings.taken(action, self._keys.held, self._spaces))
         return True
 
     def _keep(self, failed: bool = False) -> bool:

@@ -49,7 +49,8 @@ class DomainStage(Stage):
         self.domain, self.scene = domain, domain.scene()
         self._world = Canvas.of(self.scene)
         self._plan: Plan | None = None
-        domain.move(domain.low[None], [0])  # load the kernel now, not at the first key
+        any_action = domain.ranges.low if domain.ranges else 0
+        domain.move(domain.low[None], np.array([any_action]))  # load the kernel now, not at the first key
 
     def show(self, reward_map: RewardMap | None, route: np.ndarray | None) -> None:
         self.reward_map, self.route = reward_map, route

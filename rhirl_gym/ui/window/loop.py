@@ -7,6 +7,7 @@ from contextlib import closing
 from rhirl_gym.envs.sdl import Window, pygame
 from rhirl_gym.ui.interactive.player import Player
 from rhirl_gym.ui.interactive.view import click, frame
+from rhirl_gym.ui.window.gamepad import Gamepads
 
 FRAME_RATE = 60
 LONGEST_TICK = 0.1
@@ -38,12 +39,14 @@ def run(player: Player, title: str, spare_lines: int = 0) -> None:
     with closing(Window(title)) as window:
         try:
             window.show(_within_screen(frame(player, spare_lines=spare_lines)))  # the first picture sets the size
+            gamepads = Gamepads(player)
             while not player.done:
                 if (moment := player.moment()) != shown:  # a still picture leaves the processor to a fit
                     window.show(picture := frame(player, spare_lines=spare_lines))
                 shown, seconds = moment, clock.tick(FRAME_RATE) / 1000
                 for event in pygame.event.get():
                     _handle(event, player, picture)
+                    gamepads.handle(event)
                     shown = None
                 if not player.done:
                     player.tick(min(seconds, LONGEST_TICK))

@@ -133,7 +133,7 @@ def _by_episode(fields: Fields, origin: Origin) -> bool:
     if not is_list(actions) or depth(actions) < 2:
         return False
     if origin.spaces is not None:
-        parts = len(origin.spaces.choices.counts)
+        parts = origin.spaces.choices.size
         return any(np.size(action) != parts for action in actions[:100])
     if depth(actions) > 2 or len({np.size(action) for action in actions[:100]}) > 1:
         return True

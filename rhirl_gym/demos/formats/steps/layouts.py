@@ -42,7 +42,7 @@ def _layout(path: Path, rows: np.ndarray, origin: Origin) -> dict[str, slice]:
         doubt = "took the last column for the action and the others for the state; give the environment to check that"
         warnings.warn(f"{path}: {doubt}", stacklevel=2)
         return {"state": slice(width - 1), "action": slice(width - 1, width)}
-    sizes = {"state": origin.spaces.size, "next_state": origin.spaces.size, "action": len(origin.spaces.choices.counts)}
+    sizes = {"state": origin.spaces.size, "next_state": origin.spaces.size, "action": origin.spaces.choices.size}
     for layout in _LAYOUTS:
         names = layout.split()
         stops = np.cumsum([sizes.get(name, 1) for name in names]).tolist()
@@ -62,6 +62,8 @@ def _fits(fields: dict[str, np.ndarray], origin: Origin) -> bool:
     assert origin.spaces is not None
     actions = fields["action"][~np.isnan(fields["action"]).all(axis=1)]
     if not len(actions) or not origin.spaces.choices.holds(actions).all():
+        return False
+    if (ranges := origin.spaces.ranges) and (ranges.clipped(actions) == actions).mean() < 0.25:
         return False
     for flags in (fields[name] for name in ("done", "terminated", "truncated") if name in fields):
         if not np.isin(flags[~np.isnan(flags)], (0, 1)).all() or (flags == 1).mean() > 0.5:
