@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.presets import FullHorizonIRL as FullHorizonIRL
     from rhirl_gym.agents.presets import NeuralRHIRL as NeuralRHIRL
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
+    from rhirl_gym.agents.teaching import dagger as dagger
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
     from rhirl_gym.demos.scripted import scripted_demos as scripted_demos
     from rhirl_gym.envs.navigation.maps import random_layout as random_layout
     from rhirl_gym.evaluation.comparison import Comparison as Comparison
+    from rhirl_gym.evaluation.rewards import reward_distance as reward_distance
+    from rhirl_gym.evaluation.rewards import value_difference as value_difference
     from rhirl_gym.evaluation.scoring import Evaluation as Evaluation
     from rhirl_gym.evaluation.scoring import evaluate as evaluate
     from rhirl_gym.learning.report import PoorFitWarning as PoorFitWarning
@@ -55,6 +58,9 @@ _HOMES = {
     "collect": "rollouts.collecting",
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",
+    "reward_distance": "evaluation.rewards",
+    "value_difference": "evaluation.rewards",
+    "dagger": "agents.teaching",
     "RHIRL": "agents.rhirl",
     "Apprenticeship": "agents.apprenticeship.agent",
     "SB3Solver": "agents.apprenticeship.reinforcement",
