@@ -267,3 +267,8 @@ def test_a_lattice_that_cannot_serve_is_refused(options, said):
     env = gym.make(LANDER)
     with pytest.raises(ValueError, match=said):
         rg.Apprenticeship(env, **options).fit(rg.scripted_demos(env))
+
+
+def test_value_iteration_is_not_challenged_once_it_has_proved_itself(pilot):
+    solutions = pilot._learned.solutions
+    assert solutions.task.winners[-2:] == [0, 0] and len(solutions.task.winners) < len(solutions.found) / 2

@@ -15,7 +15,7 @@ from rhirl_gym.planning.values import ValueIteration
 from rhirl_gym.threads import one_blas_thread
 
 RIDGES = (1e-4, 1e-3, 1e-2, 1e-1)
-CONTEST_STARTS, CONTEST_STEPS, PROOF = 32, 150, 3
+CONTEST_STARTS, CONTEST_STEPS, PROOF = 32, 150, 2
 
 
 class Solutions:
@@ -88,12 +88,12 @@ class Entrant:
 class BestOfBoth:
     """On a finite model, value iteration. Otherwise whichever earns more in the model: that, or a fitted policy.
 
-    If value iteration wins a task's first `PROOF` contests, it is not challenged again.
+    Once value iteration wins `PROOF` contests running on a task, it is not challenged again.
     """
 
     def __call__(self, task: Task, weights: np.ndarray) -> Entrant:
         entrants = [Entrant(task, weights, method) for method in range(not task.tabulated, len(RIDGES) + 1)]
-        if task.tabulated and (isinstance(task.tabulated.mesh, Listing) or task.winners == [0] * PROOF):
+        if task.tabulated and (isinstance(task.tabulated.mesh, Listing) or task.winners[-PROOF:] == [0] * PROOF):
             return entrants[0]
         winner = max(entrants, key=lambda entrant: _earnings(task, weights, entrant))
         task.winners.append(winner.method)
