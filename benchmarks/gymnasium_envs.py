@@ -35,6 +35,33 @@ def rock(state):
     return 2 * int(state[1] > 0)
 
 
+def five_torques():
+    torques = np.linspace(-2, 2, 5, dtype=np.float32)[:, None]
+    return gym.wrappers.TransformAction(gym.make("Pendulum-v1"), torques.__getitem__, gym.spaces.Discrete(5))
+
+
+def swing_up(state):
+    """Pump energy until the pendulum can be caught, then balance it."""
+    cos, sin, spin = state
+    lack = 15 * (1 - cos) - spin**2 / 2
+    torque = -10 * np.arctan2(sin, cos) - 2 * spin if cos > 0.85 else np.sign(spin or 1) * lack
+    return int(np.clip(np.round(torque), -2, 2)) + 2
+
+
+def flappy_bird():
+    return gym.make("flappy_bird_gymnasium:FlappyBird-v0", use_lidar=False, max_episode_steps=1000)
+
+
+def flap(state):
+    """Keep just above the bottom of the next gap."""
+    pipes = state[:9].reshape(3, 3)
+    return int(state[9] > pipes[np.argmax(pipes[:, 0] > 0.02), 2] - 0.085)
+
+
+def stand_on_17(hand):
+    return int(hand[0] < (18 if hand[2] else 17 if hand[1] > 6 or hand[1] == 1 else 13))
+
+
 def best_by_table(env):
     """Value iteration on the table's own rewards, which only a demonstrator may read."""
     table, values = env.unwrapped.P, np.zeros(env.observation_space.n)
@@ -54,7 +81,8 @@ def lunar_heuristic(env):
 
 
 class Row(NamedTuple):
-    env_id: str
+    env_id: str | Callable
+    """Or a function that makes the environment."""
     demonstrator: Callable
     """Gives the policy for an environment."""
     episodes: int = 1
@@ -71,6 +99,9 @@ ROWS = {
     "Acrobot hurry": Row("Acrobot-v1", lambda _: swing, noise=0.2, options={"hurry": True}),
     "MountainCar": Row("MountainCar-v0", lambda _: rock, noise=0.2),
     "MountainCar hurry": Row("MountainCar-v0", lambda _: rock, noise=0.2, options={"hurry": True}),
+    "Pendulum": Row(five_torques, lambda _: swing_up, 3),
+    "Blackjack": Row("Blackjack-v1", lambda _: stand_on_17, 100),
+    "Flappy Bird": Row(flappy_bird, lambda _: flap, 3),
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),
     "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
     "CliffWalking": _table("CliffWalking-v1"),

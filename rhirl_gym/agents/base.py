@@ -26,7 +26,7 @@ from rhirl_gym.spaces import Spaces, WithCandidates
 from rhirl_gym.threads import one_blas_thread
 
 Learned = TypeVar("Learned")
-PARTS = "model", "features", "action_features", "solver", "network"
+PARTS = "model", "features", "action_features", "leaf_value", "solver", "network"
 """The keywords that may hold a user's own code, which no file can keep."""
 
 

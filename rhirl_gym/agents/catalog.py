@@ -40,7 +40,9 @@ _REHEARSED = (*_LOOKAHEAD, "rehearse", "hurry")
 _MATCHING = ("task", "features", "max_memory", "solver", "iterations")
 AGENTS = {
     "rhirl": Entry(
-        "rhirl", "receding-horizon IRL, rehearsed", (*_REHEARSED, "model", "explore_steps", "practice_steps")
+        "rhirl",
+        "receding-horizon IRL, rehearsed",
+        (*_REHEARSED, "model", "explore_steps", "practice_steps", "practice_seconds"),
     ),
     "paper": Entry("paper", "RHIRL with the paper's recipe", (*_LOOKAHEAD, "learning_rate", "steps")),
     "full-horizon": Entry(
@@ -72,6 +74,7 @@ def load_agent(
     model: Any = None,
     features: Any = None,
     action_features: Any = None,
+    leaf_value: Any = None,
     solver: Any = None,
     network: Any = None,
 ) -> Any:
@@ -84,7 +87,7 @@ def load_agent(
     try:
         if env is None:
             env = EnvConfig(**header.env).make() if header.env else AbsentEnv(Spaces.from_header(header.spaces))
-        return _class(header.kind).restored(env, header, arrays, parts | {"network": network})
+        return _class(header.kind).restored(env, header, arrays, parts | {"network": network, "leaf_value": leaf_value})
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     except (TypeError, KeyError, IndexError) as error:

@@ -67,7 +67,7 @@ class NeuralRHIRL(RHIRL):
     @property
     def network(self) -> "torch.nn.Module":
         """A copy of the trained network, from features [N, F] as they are to its term of the reward [N]."""
-        reward: Any = self.planner.reward
+        reward: Any = self._learned.controller.goal_reward
         if not hasattr(reward, "network"):
             raise ValueError("this agent only follows a route, whose reward is not neural")
         return reward.network.changed(self.weights[reward.linear.size : reward.size])

@@ -195,7 +195,7 @@ class RewardLearner(Agent[Learned]):
         report.left_out, report.model_error = list(report.left_out), None
         with one_blas_thread():
             if (world := moved._world()).blank:
-                world.learn(world.explore(old.policy(), self.settings.explore_steps, report, progress))
+                world = world.learned(world.explore(old.policy(), self.settings, report, progress))
             fit = replace(old.fit, weights=old.fit.weights.copy())
             learned = moved._adapt(
                 replace(world, trusted=world.trusted and old.world.trusted), fit, rehearse, report, progress

@@ -1,5 +1,7 @@
 """Receding-horizon inverse reinforcement learning (MacGlashan and Littman, 2015)."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,18 +10,21 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rhirl_gym import checks
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.arrays import Arrays, unpack
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.learning import checking
 from rhirl_gym.learning.controller import Controller, Fit
-from rhirl_gym.learning.hypotheses import final_starts, fit_goal, fit_route, goal_seekers, rehearse
-from rhirl_gym.learning.objective.detours import evident_route, missed_route
+from rhirl_gym.learning.fitting import likeliest_horizons, with_leaf
+from rhirl_gym.learning.hypotheses import refined, simplest
 from rhirl_gym.learning.objective.reading import read
 from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.learning.posterior import Posterior
+from rhirl_gym.learning.refining import Stage
 from rhirl_gym.learning.report import Report
-from rhirl_gym.learning.settings import PRACTICE_STEPS, Settings
+from rhirl_gym.learning.settings import PRACTICE_SECONDS, PRACTICE_STEPS, Settings
 from rhirl_gym.learning.world import World, reconcile
 from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY
@@ -28,7 +33,6 @@ from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import Basis, Features
 from rhirl_gym.rewards.features import ActionFeatures
-from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies
 from rhirl_gym.spaces import checked_env
 
@@ -58,13 +62,16 @@ class RHIRL(RewardLearner[Learned]):
     """Finds the reward under which looking `horizon` steps ahead explains the demonstrations, then rehearses it.
 
     Args:
-        horizon: Steps of lookahead, from 0 (plain imitation). The model's `default_horizon`, or 2, if None.
+        horizon: Steps of lookahead, from 0 (plain imitation), or "auto". If None, the model's `default_horizon` or 2.
         task: What the lesson is: "reach", "stay", "survive" or "route". If None, the demonstrations say.
         features: A function from states [N, D] to [N, F], or the name of built-in ones.
         action_features: A function from states [N, D] and actions [N] to [N, G], for rewards on actions.
+        leaf_value: A function from the lookahead's last states [N, D] to their values [N], or to features [N, G] of
+            a value that it learns. If None, it learns a value where the lesson needs one.
         model: What to look ahead in. By default the environment's own model, else its "table", else a "learned" one.
         explore_steps: Steps of exploration for a learned model; if None, 10,000, or 50,000 with discrete observations.
         practice_steps: The most steps, besides those, that it may take in the environment when the model is inexact.
+        practice_seconds: About the most CPU time that all those steps may take.
         rehearse: Refine the reward by trying it from the environment's starts.
         hurry: Rehearse to finish as fast as possible, instead of in the demonstrator's style.
         check: Try the finished agent from fresh starts, for `report.match`.
@@ -86,6 +93,7 @@ class RHIRL(RewardLearner[Learned]):
         task: str | None = None,
         features: Features = None,
         action_features: ActionFeatures | None = None,
+        leaf_value: Callable[[np.ndarray], np.ndarray] | None = None,
         model: Any = None,
         rehearse: bool = True,
         hurry: bool = False,
@@ -97,9 +105,10 @@ class RHIRL(RewardLearner[Learned]):
         max_memory: float = MAX_MEMORY,
         explore_steps: int | None = None,
         practice_steps: int = PRACTICE_STEPS,
+        practice_seconds: float = PRACTICE_SECONDS,
     ) -> None:
         super().__init__(env, Settings.among(locals()))
-        if horizon != "full":
+        if not isinstance(horizon, str):
             self.settings = replace(self.settings, horizon=self.horizon)
         self.settings.horizon_in(self._unfitted_world)
 
@@ -110,7 +119,8 @@ class RHIRL(RewardLearner[Learned]):
 
     @property
     def horizon(self) -> int:
-        return self.settings.horizon_in(self._unfitted_world)
+        chosen = self._learned.fit.horizon if self.fitted and self.settings.horizon == "auto" else None
+        return chosen or self.settings.horizon_in(self._unfitted_world)
 
     @property
     def planner(self) -> Planner:
@@ -123,27 +133,39 @@ class RHIRL(RewardLearner[Learned]):
         q = learned.controller.q_values(states, self._phases(states, state)[0], learned.fit.weights)
         return q[0] if single else q
 
+    def weight_intervals(self) -> np.ndarray:
+        """95% bounds [P, 2] on each weight, given the demonstrated actions, widened to hold what rehearsal chose."""
+        low, high = self._posterior.intervals.T
+        return np.column_stack([np.minimum(low, self.weights), np.maximum(high, self.weights)])
+
+    def posterior_samples(self, count: int) -> np.ndarray:
+        """Weights [count, P] that explain the demonstrated actions about as well as the most probable do."""
+        return self._posterior.sample(checks.whole("count", count, 1), self._rng)
+
+    @property
+    def _posterior(self) -> Posterior:
+        if (posterior := self._learned.fit.posterior) is None:
+            raise ValueError(
+                "this agent has no posterior: it needs a fit by RHIRL, not the paper's recipe or an old file"
+            )
+        return posterior
+
     def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
-        settings, rng = self.settings, np.random.default_rng([self.settings.seed, 2])
-        world, demos = reconcile(self._world(), demos, settings.explore_steps, report, progress)
+        settings = self.settings
+        world, demos = reconcile(self._world(), demos, settings, report, progress)
         explored = report.env_steps
-        reading = read(world, demos, settings, self.horizon, settings.practice_steps / 10, report)
+        reading = read(world, demos, settings, settings.horizon_in(world), settings.practice_steps / 10, report)
         taught = Demos(episode for episode in demos if not episode.failed) if settings.as_published else reading.demos
-        with world.in_truth(settings.practice_steps + explored - report.env_steps, rng, report) as truth:
-            refine = partial(rehearse, world, settings, truth=truth, report=report, progress=progress)
-            fit = fit_goal(world, settings, reading, taught, report, progress)
-            route = evident_route(world, reading, settings.task)
-            if settings.rehearse and (route is None or (fit.objective and fit.objective.ends)):
-                fit = refine(fit)
-            if route is None and (settings.check or not settings.as_published):
-                seekers = goal_seekers(world, settings, reading, self._in(world, fit).policy())
-                route = missed_route(world, reading, settings.task, seekers, truth, report)
-            if route and fit.objective and (settings.as_published or self.horizon == 0):
-                fit = replace(fit, objective=replace(fit.objective, route=route))  # it is judged, but cannot follow
-            elif route:
-                fit = fit_route(world, settings, fit, route, taught)
-                fit = refine(fit) if settings.rehearse else fit
-            learned = self._checked(world, fit, truth, report)
+        horizons = (
+            likeliest_horizons(world, settings, reading, taught) if settings.horizon == "auto" else [settings.horizon]
+        )
+        with self._stage(world, settings.practice_steps + explored - report.env_steps, report, progress) as stage:
+            tried = simplest(replace(stage, settings=replace(settings, horizon=horizons[0])), reading, taught)
+            for horizon in horizons[1:] * (settings.rehearse and not tried.good):
+                tried = tried.unless_beaten(
+                    simplest(replace(stage, settings=replace(settings, horizon=horizon)), reading, taught)
+                )
+            learned = self._checked(stage, tried.fit)
         if settings.as_published:
             report.episodes, report.steps, report.left_out = len(taught), len(taught.actions), []
         report.log_likelihood = self._log_likelihood(learned, taught)
@@ -151,25 +173,34 @@ class RHIRL(RewardLearner[Learned]):
         return learned
 
     def _adapt(self, world: World, fit: Fit, rehearses: bool | None, report: Report, progress: Progress) -> Learned:
-        settings, rng = self.settings, np.random.default_rng([self.settings.seed, 2])
         fit = replace(fit, objective=fit.objective and fit.objective.within(world.dynamics))
-        with world.in_truth(settings.practice_steps, rng, report) as truth:
-            if settings.rehearse if rehearses is None else rehearses:
+        fit = with_leaf(world, self.settings, fit, fit.leaf.samples) if fit.leaf else fit
+        with self._stage(world, self.settings.practice_steps, report, progress) as stage:
+            if self.settings.rehearse if rehearses is None else rehearses:
+                stage = replace(stage, settings=replace(self.settings, rehearse=True))
                 if fit.has_goal and fit.tracked is not None:  # the goal first, and on its own
-                    goal = rehearse(
-                        world, settings, fit.goal_alone(self._in(world, fit).controller), truth, report, progress
-                    )
-                    fit = replace(fit, weights=np.append(goal.weights, fit.weights[len(goal.weights) :]))
-                fit = rehearse(world, settings, fit, truth, report, progress)
-            return self._checked(world, fit, truth, report)
+                    goal = refined(stage, fit.goal_alone(stage.controller(fit))).fit.weights
+                    fit = replace(fit, weights=np.append(goal, fit.weights[len(goal) :]))
+                fit = refined(stage, fit).fit
+            return self._checked(stage, fit)
 
-    def _checked(self, world: World, fit: Fit, truth: Practice, report: Report) -> Learned:
-        learned = self._in(world, fit)
+    @contextmanager
+    def _stage(self, world: World, budget: int, report: Report, progress: Progress) -> Iterator[Stage]:
+        rng, seconds = np.random.default_rng([self.settings.seed, 2]), 0.7 * self.settings.practice_seconds
+        with world.in_truth(budget, rng, report, seconds) as truth:
+            yield Stage(world, self.settings, truth, report, progress)
+
+    def _checked(self, stage: Stage, fit: Fit) -> Learned:
+        world, report, learned = stage.world, stage.report, self._in(stage.world, fit)
         controller, objective = learned.controller, fit.objective
         checking.describe(world, objective, controller.features, report)
+        if fit.leaf:
+            report.notes.append("It learned a value for where its lookahead stops.")
+        if fit.clone:
+            report.notes.append("It acts by a cloned policy, which did better than any reward that it found.")
         if objective and self.settings.check:
-            n_starts = final_starts(world, controller.legs[-1].planner, fit)
-            trial = partial(checking.trial, world, objective, controller.features, truth=truth)
+            n_starts = stage.final_starts(fit, controller)
+            trial = partial(checking.trial, world, objective, controller.features, truth=stage.truth)
             forgetful = partial(trial, learned.policy(False), n_starts=n_starts // 4) if controller.route else None
             advice = "Add demonstrations from other starts, or try another horizon or other features."
             verdict = trial(learned.policy(), n_starts=n_starts)

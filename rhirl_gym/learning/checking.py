@@ -19,7 +19,7 @@ from rhirl_gym.rollouts.record import Policies
 POOR_MATCH = 0.8
 """A match below this share of the best possible gets a warning, and so does any below `HALF`."""
 HALF = 0.55
-REAL_STARTS = 24
+REAL_STARTS = 16
 
 
 def trial(

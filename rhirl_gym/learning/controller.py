@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rhirl_gym.arrays import Arrays
+from rhirl_gym.learning.classifiers import log_probabilities
 from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.route import Route
+from rhirl_gym.learning.posterior import Posterior
 from rhirl_gym.learning.settings import Settings
 from rhirl_gym.learning.world import World
 from rhirl_gym.models.dynamics import Dynamics, Standstill
@@ -16,8 +18,9 @@ from rhirl_gym.planning.budget import MAX_HORIZON
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.pricing import RewardModel
 from rhirl_gym.rewards.basis import Basis, state_names, with_combinations
+from rhirl_gym.rewards.leaf_value import LeafValued, ValueTable
 from rhirl_gym.rewards.tracking import tracking_reward
-from rhirl_gym.rollouts.record import Policies
+from rhirl_gym.rollouts.record import Policies, memoryless
 
 
 def _nothing() -> np.ndarray:
@@ -37,6 +40,10 @@ class Fit:
     """[P] Those that it acts by."""
     scales: np.ndarray = field(default_factory=_nothing)
     """[P] The inverse of each weight's natural unit. Rehearsal leaves alone those for which it is infinite."""
+    posterior: Posterior | None = None
+    """What the demonstrated actions alone say of the weights."""
+    horizon: int | None = None
+    """If None, the settings say."""
     has_goal: bool = True
     """False on a route that never hands over to a goal, such as a loop."""
     tracked: np.ndarray | None = None
@@ -49,6 +56,23 @@ class Fit:
     """A neural reward's parameters before training."""
     combinations: np.ndarray | None = None
     """[M, F] Patterns of indicator features that only such a reward can tell apart."""
+    leaf: ValueTable | None = None
+    """A learned value for the goal's leaves. Its weight is the goal's last."""
+    clone: Arrays = field(default_factory=dict)
+    """A cloned policy, which acts in the lookahead's place."""
+
+    @property
+    def centre(self) -> np.ndarray:
+        """[P] The weights that rehearsal should stay near."""
+        return self.weights if self.posterior is None else self.posterior.mode[: len(self.weights)]
+
+    @property
+    def sure_signs(self) -> np.ndarray:
+        """[P] 1 or -1 where the posterior is sure of a weight's sign and the weight has it, and otherwise 0."""
+        if self.posterior is None:
+            return np.zeros(len(self.weights))
+        signs = np.sign(self.posterior.intervals[: len(self.weights)]).sum(axis=1) // 2
+        return signs * (signs == np.sign(self.weights))
 
     def goal_alone(self, controller: "Controller") -> "Fit":
         own, objective = controller.legs[0].columns, self.objective and replace(self.objective, route=None)
@@ -72,7 +96,8 @@ class Controller:
     """Follows the route's reward until the last waypoint is passed, and the goal's from then on."""
 
     def __init__(self, world: World, settings: Settings, fit: Fit) -> None:
-        model, spaces, horizon = world.model, world.spaces, settings.horizon_in(world)
+        model, spaces, horizon = world.model, world.spaces, fit.horizon
+        horizon = settings.horizon_in(world) if horizon is None or settings.horizon == "full" else horizon
         self.base_features = fit.basis.features(model, spaces, settings.features)
         self.features = with_combinations(self.base_features, fit.combinations)
         """What the objective judges by."""
@@ -81,7 +106,7 @@ class Controller:
         )
         self.route = fit.objective.route if fit.objective and fit.tracked is not None else None
         self.legs: list[Leg] = []
-        self._habits = fit.habits
+        self._habits, self._clone, self._n_actions = fit.habits, fit.clone, spaces.n_actions
 
         def add(dynamics: Dynamics, reward: RewardModel, route: Route | None = None) -> None:
             planner = (aimed_planner if route else Planner)(
@@ -93,15 +118,27 @@ class Controller:
         if horizon == 0:
             actions = getattr(model, "action_names", None) or [f"action {i}" for i in range(spaces.n_actions)]
             self.linear, dynamics = linear.as_preferences(actions), Dynamics(Standstill(spaces.n_actions))
+        self.goal_reward: RewardModel = self.linear
         if fit.has_goal and settings.hidden is not None:
             from rhirl_gym.rewards.neural import neural_reward  # only now is torch needed
 
-            add(dynamics, neural_reward(self.linear, settings.network, settings.hidden, settings.seed, fit.network))
-        elif fit.has_goal:
-            add(dynamics, self.linear)
+            self.goal_reward = neural_reward(self.linear, settings.network, settings.hidden, settings.seed, fit.network)
+        if fit.has_goal:
+            leaf_value = fit.leaf or settings.leaf_value
+            add(
+                dynamics,
+                LeafValued(self.goal_reward, leaf_value, fit.basis.example) if leaf_value else self.goal_reward,
+            )
         if self.route and fit.tracked is not None:
             units = np.full(1, np.inf) if spaces.n_states else self.route.strides  # a state's number is no distance
-            parts = self.base_features, fit.tracked, state_names(model, spaces), units, self.route.exact
+            parts = (
+                self.base_features,
+                fit.tracked,
+                state_names(model, spaces),
+                units,
+                np.isinf(self.route.extents),
+                self.route.exact,
+            )
             add(world.dynamics, tracking_reward(linear, *parts), self.route)
 
     @property
@@ -114,6 +151,8 @@ class Controller:
 
     def q_values(self, states: np.ndarray, phases: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Q [N, A] in states [N, D] at phases [N], under weights [P]."""
+        if self._clone:
+            return log_probabilities(self._clone, states, self._n_actions)
         if not self.route:
             return self.legs[0].planner.q_values(states, weights)
         return self._by_leg(states, phases, lambda leg, aimed, _: leg.planner.q_values(aimed, weights[leg.columns]))
@@ -138,6 +177,8 @@ class Controller:
 
     def policies(self, weights: np.ndarray, horizon: int = MAX_HORIZON, remembers: bool = True) -> Policies:
         """Those of each row of weights [C, P], looking at most `horizon` steps ahead."""
+        if self._clone:
+            return memoryless(lambda states: log_probabilities(self._clone, states, self._n_actions))
         under = {id(leg): leg.planner.shortened(horizon).under(weights[:, leg.columns].copy()) for leg in self.legs}
 
         def policies(states: np.ndarray, groups: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

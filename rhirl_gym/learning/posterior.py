@@ -1,10 +1,12 @@
-"""The maximum a posteriori (MAP) estimate of the weights, and the paper's plain gradient ascent."""
+"""The posterior over the weights: its maximum (MAP) and its width. Also the paper's plain gradient ascent."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.progress import Progress
 
 PRECISION = 0.5
@@ -15,6 +17,49 @@ MAX_ITERATIONS = 300
 class Estimate(NamedTuple):
     weights: np.ndarray
     converged: bool
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """A Gaussian over P weights. Only the first K have a width: a network's parameters are too many."""
+
+    mode: np.ndarray
+    """[P]"""
+    covariance: np.ndarray
+    """[K, K]"""
+
+    @property
+    def intervals(self) -> np.ndarray:
+        """95% bounds [P, 2]."""
+        reach = 1.96 * np.sqrt(np.diag(self.covariance))
+        return self.mode[:, None] + np.outer(
+            np.pad(reach, (0, len(self.mode) - len(reach)), constant_values=np.inf), [-1, 1]
+        )
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[count, P]"""
+        offsets = rng.multivariate_normal(np.zeros(len(self.covariance)), self.covariance, count, check_valid="ignore")
+        return self.mode + np.pad(offsets, ((0, 0), (0, len(self.mode) - len(self.covariance))))
+
+    def after(self, other: "Posterior") -> "Posterior":
+        """Of the other's weights and then these, which were fitted to other steps."""
+        from scipy.linalg import block_diag
+
+        whole = len(other.covariance) == len(other.mode)
+        return Posterior(np.append(other.mode, self.mode), block_diag(other.covariance, *[self.covariance] * whole))
+
+
+def laplace(likelihood: Likelihood, mode: np.ndarray, scales: np.ndarray) -> Posterior:
+    """The Laplace approximation, with the Fisher information for the likelihood's curvature."""
+    size, beta = int(np.isfinite(scales).cumprod().sum()), likelihood.backup.beta
+    q = likelihood.q_values(mode)
+    policy = np.exp(log_softmax(q, beta))
+    slopes = np.empty((size, *q.shape))  # of beta Q, in scaled weights
+    for k in range(size):
+        slopes[k] = (likelihood.q_values(mode + 1e-6 / scales[k] * (np.arange(len(mode)) == k)) - q) * beta / 1e-6
+    scores = ((slopes - (slopes * policy).sum(axis=2, keepdims=True)) * np.sqrt(policy)).reshape(size, -1)
+    covariance = np.linalg.inv(scores @ scores.T + PRECISION * np.eye(size))
+    return Posterior(mode.copy(), covariance / np.outer(scales[:size], scales[:size]))
 
 
 def feature_scales(likelihood: Likelihood, size: int) -> np.ndarray:

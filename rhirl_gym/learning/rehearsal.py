@@ -12,7 +12,7 @@ from rhirl_gym.progress import Progress
 from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies, Rollouts
 
-ROUNDS, CANDIDATES, ELITES = 16, 32, 8
+CANDIDATES, ELITES = 32, 8
 FINALISTS = 6
 PLANNED_SHARE, FINAL_SHARE = 0.25, 0.1
 """Of a budget: what the rounds are sized for, and what is kept for choosing among the finalists."""
@@ -41,11 +41,11 @@ class Rehearsal:
         self,
         policies: Candidates,
         search: Search,
+        rounds: int,
         n_starts: int,
         usual_steps: float,
         rng: np.random.Generator,
         progress: Progress,
-        rounds: int = ROUNDS,
     ) -> np.ndarray:
         """The finalists [K, P]. Within a budget, a round whose elites often fail does not count, so that a hard task
         gets more rounds."""
@@ -65,8 +65,6 @@ class Rehearsal:
             found += [search.mean] if budgeted else [search.mean, candidates[elites[0]]]  # on few starts, best is luck
             done += not budgeted or bool(matches[elites].mean() > SOUND)
         progress("rehearsing", rounds, rounds)
-        if budgeted:  # a round's few starts understate how long a good rollout may take
-            self.max_steps = min(2 * self.max_steps, self.step_limit)
         return np.array(found[-FINALISTS:]).reshape(-1, len(search.mean))
 
     def compare(self, policies: Candidates, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The keywords of the reward learners, checked once and then frozen. The agents' docstrings say what they mean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from rhirl_gym.rewards.basis import Features
 from rhirl_gym.rewards.features import ActionFeatures
 from rhirl_gym.rollouts.exploration import MOST_STEPS
 
-PRACTICE_STEPS = 600_000
+PRACTICE_STEPS, PRACTICE_SECONDS = 600_000, 480.0
 FULL_HORIZON = 500
 """For an environment with no step limit. A discount of 0.99 leaves under 1% of a reward beyond it."""
 MOST_UNITS, MOST_LAYERS = 1024, 8
@@ -35,6 +36,7 @@ class RewardSettings:
     samples: int = SAMPLES
     explore_steps: int | None = None
     max_memory: float = MAX_MEMORY
+    practice_seconds = PRACTICE_SECONDS  # a keyword only of RHIRL
 
     @classmethod
     def among(cls, arguments: dict[str, Any]) -> Self:
@@ -56,6 +58,7 @@ class Settings(RewardSettings):
     """RHIRL's. The last four are set only by its presets."""
 
     horizon: int | str | None = None
+    leaf_value: Callable[[np.ndarray], np.ndarray] | None = None
     rehearse: bool = True
     hurry: bool = False
     check: bool = True
@@ -63,6 +66,7 @@ class Settings(RewardSettings):
     beta: float = 1.0
     gamma: float = 1.0
     practice_steps: int = PRACTICE_STEPS
+    practice_seconds: float = PRACTICE_SECONDS
     learning_rate: float | None = None
     steps: int | None = None
     hidden: list[int] | None = None
@@ -75,9 +79,10 @@ class Settings(RewardSettings):
                 raise ValueError(f"{name} must be True or False, got {value!r}")
         if self.hurry and not self.rehearse:
             raise ValueError("hurry=True is learned in rehearsal, so it needs rehearse=True")
-        if self.horizon not in (None, "full"):
+        if self.horizon not in (None, "full", "auto"):
             checks.whole("horizon", self.horizon, 0, MAX_HORIZON)
         checks.whole("practice_steps", self.practice_steps)
+        checks.positive("practice_seconds", self.practice_seconds)
         checks.positive("beta", self.beta)
         checks.number("gamma", self.gamma, 0, 1)
         checks.one_of("endings", self.endings, ENDINGS)
@@ -100,7 +105,7 @@ class Settings(RewardSettings):
 
     def horizon_in(self, world: World) -> int:
         if self.horizon != "full":
-            return int(getattr(world.model, "default_horizon", 2) if self.horizon is None else self.horizon)
+            return int(getattr(world.model, "default_horizon", 2) if self.horizon in (None, "auto") else self.horizon)
         if not world.finite:
             raise ValueError(
                 f"full-horizon IRL needs a finite model, which lists its states, but {type(world.model).__name__} "

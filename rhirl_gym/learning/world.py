@@ -1,8 +1,12 @@
 """The world that an agent learns in: an environment, a model of it, and where policies can be tried."""
 
+import math
+import time
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -20,11 +24,15 @@ from rhirl_gym.models.arrays import ArrayModel, LearnedModel, Transitions
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.models.finite import CountedModel, FiniteModel, TableModel
 from rhirl_gym.models.regression import RegressionModel
+from rhirl_gym.models.residual import ResidualModel
 from rhirl_gym.progress import Progress
 from rhirl_gym.rollouts.exploration import explore, mimic
 from rhirl_gym.rollouts.practice import ModelPractice, Practice, RealPractice
 from rhirl_gym.rollouts.record import Policies, Rollouts
 from rhirl_gym.spaces import AbsentEnv, Spaces
+
+SLOW_STEP = 0.002
+"""Seconds, beyond which the user is told early how long a fit may take."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,8 @@ class World:
     """Whether the model is the environment's own, so that it can vouch for demonstrations and for an agent."""
     trusted: bool
     """Whether it is worth rehearsing in: it is exact, or a user's that no demonstration contradicts."""
+    explored: Transitions | None = None
+    """What a learned model was learned from."""
 
     @classmethod
     def of(cls, env: gym.Env, model: Any, samples: int, seed: int, saved: Arrays | None = None) -> "World":
@@ -72,46 +82,70 @@ class World:
     def in_model(self, rng: np.random.Generator) -> ModelPractice:
         return ModelPractice(self.env, self.dynamics, rng)
 
+    @cached_property
+    def simulator(self) -> Dynamics | None:
+        """The best model to rehearse in; None if the demonstrations contradict the only one."""
+        if isinstance(self.model, RegressionModel) and self.explored:
+            return Dynamics(ResidualModel(self.model, self.explored, np.random.default_rng(self.dynamics.seed)))
+        return self.dynamics if self.trusted or self.explored else None
+
+    def simulated(self, rng: np.random.Generator) -> ModelPractice:
+        return ModelPractice(self.env, self.simulator or self.dynamics, rng)
+
     @contextmanager
-    def in_truth(self, budget: float, rng: np.random.Generator, report: Report) -> Iterator[Practice]:
+    def in_truth(
+        self, budget: float, rng: np.random.Generator, report: Report, seconds: float = math.inf
+    ) -> Iterator[Practice]:
         """Where what happens can be believed: an exact model, or else the environment, for at most `budget` steps."""
         if self.exact:
             yield self.in_model(rng)
             return
-        with closing(RealPractice(self.env, budget, rng)) as practice:
+        with closing(RealPractice(self.env, budget, rng, seconds)) as practice:
             yield practice
         report.env_steps += practice.steps_taken
 
-    def explore(self, guide: Policies, steps: int | None, report: Report, progress: Progress) -> list[Transitions]:
-        """Gather what a blank model is to learn from."""
-        steps, rng = self.model.explore_steps if steps is None else steps, np.random.default_rng(self.dynamics.seed)
-        with closing(RealPractice(self.env, steps, rng)) as practice:
-            found = explore(practice, guide, rng, progress)
-        report.env_steps += steps
-        report.notes.append(f"It learned a model, after exploring for {steps:,} steps.")
+    def explore(self, guide: Policies, settings: Any, report: Report, progress: Progress) -> list[Transitions]:
+        """Gather what a blank model is to learn from, within the `settings`' steps and a quarter of their time."""
+        steps = self.model.explore_steps if settings.explore_steps is None else settings.explore_steps
+        rng, began = np.random.default_rng(self.dynamics.seed), time.process_time()
+
+        def watched(stage: str, done: int, total: int) -> None:
+            nonlocal began
+            if done and (pace := (time.process_time() - began) / done) > SLOW_STEP and pace * done > 1:
+                began, minutes = math.inf, settings.practice_seconds / 60
+                warnings.warn(
+                    f"this environment takes {1000 * pace:.0f} ms a step, so learning in it may take {minutes:.2g} "
+                    "minutes; practice_seconds= sets that",
+                    stacklevel=2,
+                )
+            progress(stage, done, total)
+
+        with closing(RealPractice(self.env, steps, rng, settings.practice_seconds / 4)) as practice:
+            found = explore(practice, guide, rng, watched)
+        report.env_steps += practice.steps_taken
+        report.notes.append(f"It learned a model, after exploring for {practice.steps_taken:,} steps.")
         return found
 
-    def learn(self, found: list[Transitions]) -> None:
+    def learned(self, found: list[Transitions]) -> "World":
         if not sum(len(part.actions) for part in found):
             raise ValueError("there is no step to learn a model from; explore_steps must be above 0")
-        self.model.learn(Transitions.joined(found))
+        self.model.learn(explored := Transitions.joined(found))
+        return replace(self, explored=explored)
 
 
-def reconcile(
-    world: World, demos: Demos, explore_steps: int | None, report: Report, progress: Progress
-) -> tuple[World, Demos]:
+def reconcile(world: World, demos: Demos, settings: Any, report: Report, progress: Progress) -> tuple[World, Demos]:
     """Bring model and demonstrations into agreement: learn a blank model, mend a faulty log, and refuse
     demonstrations that an exact model contradicts. Any other model may be approximate."""
     learns, notes = world.blank, list[str]()
     guide = mimic(as_indices(demos, world.spaces), world.spaces.n_actions)
-    found = world.explore(guide, explore_steps, report, progress) if learns else []
+    found = world.explore(guide, settings, report, progress) if learns else []
     if found:
-        world.learn(found)  # without the demonstrations, whose faults it is to notice
+        world.learned(found)  # without the demonstrations, whose faults it is to notice
     if not world.blank:
         demos, notes = mend(demos, world.dynamics, world.exact, world.step_limit)
     report.notes += notes
     if learns:
-        world.learn([*found, Rollouts.of(as_indices(demos, world.spaces)).transitions])
+        world = world.learned([*found, Rollouts.of(as_indices(demos, world.spaces)).transitions])
     elif world.trusted:
         try:
             demos = check_dynamics(demos, world.env, world.dynamics)

@@ -29,7 +29,7 @@ class RegressionModel(LearnedModel):
     of the states seen. z stays within their range, because a polynomial knows nothing beyond it.
     """
 
-    explore_steps = 10_000
+    explore_steps = 8_000
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__(spaces)
@@ -53,6 +53,10 @@ class RegressionModel(LearnedModel):
         if states.shape != (len(actions), self.spaces.size):
             raise ValueError(f"expected states [{len(actions)}, {self.spaces.size}], got {list(states.shape)}")
         return _step(states, actions, self._pairs, *self.arrays.values())
+
+    def ends(self, next_states: np.ndarray) -> np.ndarray:
+        """Whether arriving in each of `next_states` [N, D] ends the episode."""
+        return _terms(next_states, self._pairs, self.arrays["frame"]) @ self.arrays["ending"] > 0
 
     def learn(self, transitions: Transitions) -> None:
         size, n_terms = self.spaces.size, len(self._pairs)

@@ -11,7 +11,7 @@ from rhirl_gym.planning.graph import Graph, expand
 from rhirl_gym.planning.meshes import Listing
 from rhirl_gym.planning.pricing import Pricing, RewardModel
 from rhirl_gym.planning.sweeps import Backup
-from rhirl_gym.planning.tree import MOST_LEAVES, Tree
+from rhirl_gym.planning.tree import MOST_LEAVES, grow
 from rhirl_gym.threads import in_threads
 
 QValues = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -63,8 +63,6 @@ class Planner:
             return table[self._listing.numbers(states)]
         if self.dynamics.kind == "sample":  # alone, so that what is drawn for a state does not depend on its batch
             return np.concatenate([self.search(state[None], weights[None]) for state in states])
-        if len(states) == 1 and self._tree and (graph := self._tree.grow(states)):
-            return self.backup.q_values(graph, self.reward.on(graph).rewards(weights[None]))
         return self.search(states, weights[None])
 
     def search(self, states: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
@@ -73,6 +71,9 @@ class Planner:
             count_each = len(states[chunks[0]]) * self._tree_size
             parts = [(states[chunk], weights, None if groups is None else groups[chunk]) for chunk in chunks]
             return np.concatenate(in_threads(lambda part: self.search(*part), parts, count_each))
+        if self.dynamics.kind == "step" and self._tree_size <= MOST_LEAVES:
+            graph = grow(self.dynamics, states, self.horizon, self.backup.endings == "continue", groups)
+            return self.backup.q_values(graph, self.reward.on(graph).rewards(weights))
         graph, pricing = self.look_ahead(states, groups)
         return self.backup.q_values(graph, pricing.rewards(weights))
 
@@ -94,11 +95,6 @@ class Planner:
         if horizon >= self.horizon:
             return self
         return Planner(self.dynamics, self.reward, horizon, self.backup, self.max_memory)
-
-    @cached_property
-    def _tree(self) -> Tree | None:
-        small = self.dynamics.kind == "step" and self._tree_size <= MOST_LEAVES
-        return Tree(self.dynamics, self.horizon, self.backup.endings == "continue") if small else None
 
     @cached_property
     def _listing(self) -> Listing:

@@ -1,6 +1,6 @@
 """Soft backups over a lookahead graph (Algorithm 1 of MacGlashan and Littman), and their reverse-mode derivative.
 
-With j steps left, the worth of arriving at a node is W_j = r + gamma V_j, where V_0 = 0 and
+With j steps left, the worth of arriving at a node is W_j = r + gamma V_j, where V_0 is the leaf value, or 0, and
 
     Q_j(a) = r(a) + E[W_{j-1}(child)],   pi = softmax(beta Q_j),   V_j = sum_a pi_a Q_j(a).
 
@@ -19,7 +19,7 @@ from rhirl_gym.planning.graph import Graph
 ENDINGS = ("absorb", "stop", "continue")
 _ABSORB, _STOP, _CONTINUE = range(3)
 _NEGLIGIBLE = -45.0  # exp() of less than this is lost when added to 1
-NO_ROWS = np.empty((0, 0))
+NO_ROWS, NO_LEAVES = np.empty((0, 0)), np.empty(0)
 
 
 class Rewards(NamedTuple):
@@ -29,6 +29,8 @@ class Rewards(NamedTuple):
     """[S] For arriving at each node."""
     actions: np.ndarray = NO_ROWS
     """[E, A] For taking each action; empty if there are none."""
+    leaves: np.ndarray = NO_LEAVES
+    """[S] The value of each node where it lies at the horizon; empty if that is zero."""
 
 
 class Backup(NamedTuple):
@@ -47,7 +49,7 @@ class Backup(NamedTuple):
         slopes = np.empty((graph.reach[1:-1].sum(), graph.children.shape[1]))
 
         def pull_back(d_q: np.ndarray) -> Rewards:
-            d_rewards = Rewards(np.zeros(rewards.arrivals.shape), np.zeros(rewards.actions.shape))
+            d_rewards = Rewards(*(np.zeros(part.shape) for part in rewards))
             _reverse(*graph[1:], self.gamma, ENDINGS.index(self.endings), slopes, d_q, *d_rewards)
             return d_rewards
 
@@ -66,12 +68,15 @@ def _forward(
     endings: int,
     arrival_rewards: np.ndarray,
     action_rewards: np.ndarray,
+    leaves: np.ndarray,
     slopes: np.ndarray,
 ) -> np.ndarray:
     """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
     n_actions, n_outcomes = children.shape[1:]
     certain, pay_actions, record = len(probs) == 0, len(action_rewards) > 0, len(slopes) > 0
     worth, buffers = arrival_rewards, np.empty((2, len(children)))
+    if len(leaves):
+        worth = arrival_rewards + gamma * leaves
     q, odds, root_q = np.empty(n_actions), np.empty(n_actions), np.empty((len(roots), n_actions))
     row = 0
     for depth in range(len(reach) - 2, -1, -1):
@@ -123,8 +128,9 @@ def _reverse(
     d_root_q: np.ndarray,
     d_arrivals: np.ndarray,
     d_actions: np.ndarray,
+    d_leaves: np.ndarray,
 ) -> None:
-    """Retrace `_forward` from the roots to the horizon, adding to `d_arrivals` [S] and `d_actions` [E, A]."""
+    """Retrace `_forward` from the roots to the horizon, adding to the last three."""
     n_actions, n_outcomes = children.shape[1:]
     certain, pay_actions = len(probs) == 0, len(d_actions) > 0
     d_worth, d_deeper = np.empty(len(tags)), np.empty(len(tags))
@@ -152,6 +158,8 @@ def _reverse(
         for node in range(reach[depth + 1]):
             d_arrivals[node] += d_deeper[node]
         d_worth, d_deeper = d_deeper, d_worth
+    for node in range(len(d_leaves)):
+        d_leaves[node] = gamma * d_worth[node]
 
 
 @kernel

@@ -1,4 +1,6 @@
-"""The lookahead of one decision, when it is so small that merging states would cost more than it saves."""
+"""A lookahead that is so small that merging equal states would cost more than it saves."""
+
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,39 +11,57 @@ from rhirl_gym.planning.graph import CERTAIN, Graph
 MOST_LEAVES = 128
 
 
-class Tree:
-    """An unmerged graph of a deterministic model. Its edges are the same from every state, so they are made once."""
+def grow(
+    dynamics: Dynamics, roots: np.ndarray, horizon: int, past_endings: bool, groups: np.ndarray | None = None
+) -> Graph:
+    """The unmerged graph of a deterministic model from states [N, D], each in one of `groups` [N]."""
+    edges, actions = _edges(len(roots), dynamics.n_actions, horizon)
+    reach = edges[2].tolist()
+    states, tags = np.empty((reach[-1], roots.shape[1])), np.zeros(reach[-1], np.int32)
+    states[: reach[0]], level = roots, roots.repeat(dynamics.n_actions, 0)
+    if groups is not None:
+        tags[: reach[0]] = 2 * groups
+    for first in reach[:-1]:
+        next_states, terminated, _ = dynamics.outcomes(level, actions[: len(level)].copy())
+        level = _store(states, tags, first, level, next_states, terminated, dynamics.n_actions, past_endings)
+    return Graph(states, tags, *edges)
 
-    def __init__(self, dynamics: Dynamics, horizon: int, past_endings: bool) -> None:
-        self.dynamics, self.past_endings = dynamics, past_endings
-        n_actions = dynamics.n_actions
-        reach = np.cumsum(n_actions ** np.arange(horizon + 1))
-        children = np.arange(1, reach[-1], dtype=np.int32).reshape(-1, n_actions, 1)
-        self._edges = children, CERTAIN, reach, np.zeros(1, np.int32)
-        self._size, self._actions = int(reach[-1]), [np.arange(width) % n_actions for width in np.diff(reach)]
 
-    def grow(self, state: np.ndarray) -> Graph | None:
-        """The graph from a state [1, D]. None if a branch cannot be followed to the horizon: `expand` handles those."""
-        states, tags = np.empty((self._size, state.shape[1])), np.zeros(self._size, np.int32)
-        states[:1], level, first = state, state, 1
-        for actions in self._actions:
-            level, terminated, _ = self.dynamics.outcomes(level.repeat(self.dynamics.n_actions, 0), actions.copy())
-            if not _store(states, tags, first, level, terminated, self.past_endings):
-                return None
-            first += len(actions)
-        return Graph(states, tags, *self._edges)
+@lru_cache(512)
+def _edges(n_roots: int, n_actions: int, horizon: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """They are the same from any states, so they are made once; so is the action that leads to each leaf."""
+    reach = n_roots * np.cumsum(n_actions ** np.arange(horizon + 1))
+    children = np.arange(n_roots, reach[-1], dtype=np.int32).reshape(-1, n_actions, 1)
+    edges = children, CERTAIN, reach, np.arange(n_roots, dtype=np.int32)
+    return edges, np.arange(reach[-1] - reach[-2]) % n_actions
 
 
 @kernel
 def _store(
-    states: np.ndarray, tags: np.ndarray, first: int, level: np.ndarray, terminated: np.ndarray, past_endings: bool
-) -> bool:
-    """Write a level from node `first` on. False if a state is not finite, or ends the episode before the horizon."""
-    whole, may_end = True, past_endings or first + len(level) == len(states)
+    states: np.ndarray,
+    tags: np.ndarray,
+    first: int,
+    parents: np.ndarray,
+    level: np.ndarray,
+    terminated: np.ndarray,
+    n_actions: int,
+    past_endings: bool,
+) -> np.ndarray:
+    """Write a level from node `first` on, and return what the next is stepped from: each node, once for each action.
+
+    A model is never stepped from an ending. Its parent stands in, and the sweeps ignore what comes of that.
+    """
+    size, above = level.shape[1], first - len(level) // n_actions
+    following = np.empty((len(level) * n_actions if first + len(level) < len(states) else 0, size))
     for i in range(len(level)):
-        tags[first + i] = terminated[i]
-        whole &= may_end or not terminated[i]
-        for d in range(level.shape[1]):
+        tags[first + i] = tags[above + i // n_actions] & ~1 | terminated[i]
+        for d in range(size):
+            if not np.isfinite(level[i, d]):
+                raise ValueError("the model gave a state that is not finite")
             states[first + i, d] = level[i, d]
-            whole &= np.isfinite(level[i, d])
-    return whole
+        if len(following):
+            source = parents if terminated[i] and not past_endings else level
+            for row in range(i * n_actions, (i + 1) * n_actions):
+                for d in range(size):
+                    following[row, d] = source[i, d]
+    return following

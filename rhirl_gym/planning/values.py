@@ -60,7 +60,7 @@ class ValueIteration:
     def solve(self, weights: np.ndarray) -> np.ndarray:
         """The value [S] of each state of the mesh under weights [P]."""
         features, successors, odds = self._table
-        return _iterate(np.tensordot(features, weights, 1), successors, odds, self.mesh.tolerance)
+        return iterate(np.tensordot(features, weights, 1), successors, odds, self.mesh.tolerance)
 
     def q_values(self, states: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Q [N, A] of states [N, D], from one step of the model and the `values` of where it leads."""
@@ -78,7 +78,8 @@ class ValueIteration:
             )
         table = tuple(np.empty((len(states), *part.shape[1:]), part.dtype) for part in one)
         for first in range(0, len(states), _CHUNK):
-            for whole, part in zip(table, self._steps(states[first : first + _CHUNK]), strict=True):
+            parts = _leaving(first, *self._steps(states[first : first + _CHUNK]))
+            for whole, part in zip(table, parts, strict=True):
                 whole[first : first + _CHUNK] = part
         return table
 
@@ -90,8 +91,16 @@ class ValueIteration:
         return features, successors.reshape(shape), (shares * odds.reshape(-1, 1)).reshape(shape)
 
 
+def _leaving(first: int, features: np.ndarray, successors: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The steps from the mesh's state `first` on, each repeated until it leads elsewhere. The values stay the same,
+    and on a lattice, where a step seldom leaves its cell, they converge twice as fast."""
+    stays = successors == first + np.arange(len(successors))[:, None, None]
+    repeats = 1 / (1 - (odds * stays).sum(axis=2, keepdims=True))
+    return features * repeats, successors, odds * ~stays * repeats
+
+
 @summing_kernel
-def _iterate(rewards: np.ndarray, successors: np.ndarray, odds: np.ndarray, tolerance: float) -> np.ndarray:
+def iterate(rewards: np.ndarray, successors: np.ndarray, odds: np.ndarray, tolerance: float) -> np.ndarray:
     """Sweep in place until no value moves by more than `tolerance` of the largest.
 
     Cheaper sweeps that keep each state's action follow every greedy one (modified policy iteration).

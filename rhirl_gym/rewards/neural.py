@@ -162,7 +162,9 @@ class NeuralReward:
         return self.linear.columns(*transitions)
 
     def values(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.linear.values(weights, columns) + self.network.values(weights[self.linear.size :], columns)
+        return self.linear.values(weights, columns) + self.network.values(
+            weights[self.linear.size : self.size], columns
+        )
 
     def on(self, graph: Graph) -> "NeuralPricing":
         linear = self.linear.on(graph)

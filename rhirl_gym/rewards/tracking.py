@@ -9,20 +9,28 @@ from rhirl_gym.rewards.linear import LinearReward
 
 
 def tracking_reward(
-    goal: LinearReward, features: FeatureSet, kept: np.ndarray, names: tuple[str, ...], units: np.ndarray, exact: bool
+    goal: LinearReward,
+    features: FeatureSet,
+    kept: np.ndarray,
+    names: tuple[str, ...],
+    units: np.ndarray,
+    rates: np.ndarray,
+    exact: bool,
 ) -> LinearReward:
-    """The offset from the target in `units` [D], then the `kept` [G] of the `features`, then the `goal` reward's
-    features for the ending and the action. In an `exact` world, the offset is just a distance and a hit."""
-    size = len(units)
+    """The offset from the target in `units` [D], the `kept` [G] of the `features`, and the square of each of the
+    `rates` [D], by which it can go slower than the target; then the `goal` reward's features for ending and acting.
+    In an `exact` world, the offset is just a distance and a hit."""
+    size, rates = len(units), np.flatnonzero(rates)
 
     def columns(aimed: np.ndarray) -> np.ndarray:
         states = unaimed(aimed)
         offsets = states - aimed[:, size:]
         if exact:
             offsets = np.column_stack([np.abs(offsets / units).sum(axis=1), ~offsets.any(axis=1)])
-        return np.hstack([offsets, features(states)[:, kept]]) if len(kept) else offsets
+        others = [features(states)[:, kept]] if len(kept) else []
+        return np.hstack([offsets, *others, (states[:, rates] / units[rates]) ** 2])
 
-    others = tuple(features.names[number] for number in kept)
+    others = *(features.names[number] for number in kept), *(f"{names[number]}^2" for number in rates)
     if exact:
         aimed = FeatureSet(columns, ("distance to target", "at target", *others))
     else:

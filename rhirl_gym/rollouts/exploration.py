@@ -16,20 +16,27 @@ LONGEST = 500
 MOST_STEPS = 1_000_000
 
 
-def explore(practice: RealPractice, guide: Policies, rng: np.random.Generator, progress: Progress) -> list[Transitions]:
-    """Spend the whole budget. The guide leads where chance would not, and noise tries every action."""
+def noisy(guide: Policies, rng: np.random.Generator) -> Policies:
+    """A policy for each of `NOISES`. The guide leads where chance would not, and noise tries every action."""
 
-    def noisy(states: np.ndarray, groups: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def policies(states: np.ndarray, groups: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, memory = guide(states, np.zeros_like(groups), memory)
         fumbles = rng.random(len(states)) < NOISES[groups]
         return np.where(fumbles[:, None], rng.random(scores.shape), scores), memory
 
-    found = []
-    while left := int(practice.steps_left):
+    return policies
+
+
+def explore(practice: RealPractice, guide: Policies, rng: np.random.Generator, progress: Progress) -> list[Transitions]:
+    """Spend the whole budget."""
+    found: list[Transitions] = []
+    while (left := int(practice.steps_left)) > 0:
         progress("exploring", practice.steps_taken, int(practice.budget))
         n_policies = min(len(NOISES), left)
-        n_starts = int(np.clip(left // (n_policies * LONGEST), 1, 4))
-        found.append(practice.run(noisy, n_policies, n_starts, min(LONGEST, left // n_policies)).transitions)
+        n_starts = int(np.clip(left // (n_policies * LONGEST), 1, 4 if found else 1))
+        found.append(
+            practice.run(noisy(guide, rng), n_policies, n_starts, min(LONGEST, left // n_policies)).transitions
+        )
     progress("exploring", practice.steps_taken, practice.steps_taken)
     return found
 

@@ -1,6 +1,7 @@
 """Where an agent tries out its policies. Neither place shows it a reward."""
 
 import math
+import time
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -51,13 +52,16 @@ class ModelPractice:
 class RealPractice:
     """Practice in private copies of the environment itself, within `info["action_mask"]` where it gives one."""
 
-    def __init__(self, env: gym.Env, budget: float, rng: np.random.Generator) -> None:
+    def __init__(self, env: gym.Env, budget: float, rng: np.random.Generator, seconds: float = math.inf) -> None:
         self._env, self._spaces, self._rng, self._copies = env, Spaces.of(env), rng, list[gym.Env]()
-        self.budget, self.steps_taken = budget, 0
+        self.budget, self.steps_taken, self._seconds, self._began = budget, 0, seconds, time.process_time()
 
     @property
     def steps_left(self) -> float:
-        return self.budget - self.steps_taken
+        """Of the `budget`, as far as the CPU `seconds` will pay for them at the pace so far."""
+        spent = time.process_time() - self._began
+        in_time = (self._seconds - spent) * self.steps_taken / (spent + 1e-9) if self.steps_taken else math.inf
+        return min(self.budget - self.steps_taken, max(in_time, 0))
 
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
         seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck

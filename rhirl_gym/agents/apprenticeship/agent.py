@@ -24,10 +24,11 @@ from rhirl_gym.learning.apprenticeship.matching import match, separate
 from rhirl_gym.learning.apprenticeship.solvers import PLANNERS, Solutions
 from rhirl_gym.learning.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.learning.apprenticeship.trials import Trials, as_policies, random_policy
-from rhirl_gym.learning.hypotheses import FINAL_STARTS, goal_seekers
+from rhirl_gym.learning.hypotheses import goal_seekers
 from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.detours import evident_route, missed_route
 from rhirl_gym.learning.objective.reading import read
+from rhirl_gym.learning.refining import FINAL_STARTS
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import PRACTICE_STEPS
 from rhirl_gym.learning.world import World, reconcile
@@ -159,7 +160,7 @@ class Apprenticeship(RewardLearner[Learned]):
 
     def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
         settings, rng = self.settings, np.random.default_rng([self.settings.seed, 1])
-        world, demos = reconcile(self._world(), demos, settings.explore_steps, report, progress)
+        world, demos = reconcile(self._world(), demos, settings, report, progress)
         reading = read(world, demos, settings, math.inf, PRACTICE_STEPS / 10, report)
         trials, states = Trials(world), reading.demos.states
         fit, wandered = _posed(Fit(reading.basis, reading.objective), trials, states, Rollouts.of(reading.demos).visits)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rhirl_gym.learning.objective.distances import ALIKE, FAR, NEAR, chamfer, nearest
+from rhirl_gym.learning.objective.distances import ALIKE, FAR, chamfer, nearest
 from rhirl_gym.learning.objective.endings import LONGEST, GoodEndings
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.models.dynamics import Dynamics
@@ -57,6 +57,8 @@ class Objective:
     """[F] For each feature that is 0 or 1, how strongly the demonstrator avoided it."""
     fell: bool = False
     """Whether the demonstrations were failed tries to survive, which are to be outdone and not copied."""
+    by_chance: bool = False
+    """Whether random actions do the lesson as well, so that trying a policy says nothing of it."""
     endings: GoodEndings | None = None
     """If None, any ending will do if `ends`, and otherwise none will."""
     route: Route | None = None
@@ -74,7 +76,7 @@ class Objective:
         kept = np.array([tuple(point) in passable for point in route.path.tolist()])
         if not (count := kept[route.waypoints].sum()):
             raise ValueError("no waypoint of the route can be passed in this world")
-        return replace(self, route=replace(route, path=route.path[kept], waypoints=np.arange(count)))
+        return replace(self, route=replace(route, path=route.path[kept], waypoints=np.arange(count), done=int(count)))
 
     def step_limits(self, env_limit: int | None) -> tuple[int, int]:
         """How long a rollout of rehearsal may last at first, and at most."""
@@ -86,26 +88,25 @@ class Objective:
         wanted = 2 * int(self.route.lap_steps) if self.route and self.route.lap_steps else wanted
         return (min(max(wanted, 100), most),) * 2
 
+    def step_costs(self, columns: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+        """From 0 to 1, for arriving at features [N, F]: how far that is from where the demonstrations finished."""
+        well = self.endings.holds(columns) if self.endings else self.ends
+        away = 1.0 if self.ends else nearest(columns, self.finals, FAR * self.tolerance)
+        return np.where(terminated, np.where(well, 0.0, 1.0), away)
+
     def judge(self, features: FeatureSet, hurry: bool, rollouts: Rollouts) -> Verdict:
         """cost = aversions + style (a Chamfer distance) + the route + the finale + time."""
-        columns, steps, route = features(rollouts.visits), rollouts.steps, self.route
-        costs, progress = (
-            np.minimum(AVOIDED, rollouts.totals(columns[:, : len(self.aversions)] @ self.aversions)),
-            np.ones(len(steps)),
-        )
-        style = columns, self.visited, self.spread
+        columns, steps, times = features(rollouts.visits), rollouts.steps, rollouts.times
+        costs = np.minimum(AVOIDED, rollouts.totals(columns[:, : len(self.aversions)] @ self.aversions))
+        route, progress, in_style = self.route, np.ones(len(steps)), np.ones(len(steps), bool)
         if route:
-            progress = route.progress(rollouts)
-            costs += FAILURE * (1 - progress)
-            style = rollouts.visits, route.path[route.waypoints], route.extents * NEAR / FAR * 2
-        styled = len(style[2]) > 0 and bool(route or not (hurry and self.ends))
-        if styled:
-            strayed, missed = chamfer(style[0], rollouts.lanes, len(steps), *style[1:])
+            progress, strayed, missed = route.measure(rollouts)
+            costs += FAILURE * (1 - progress) + STRAYING * strayed + MISSING * missed
+        elif len(self.spread) and not (hurry and self.ends):
+            strayed, missed = chamfer(columns, rollouts.lanes, len(steps), self.visited, self.spread)
             strayed = rollouts.totals(strayed) / steps
-        if route:
-            costs += MISSING * missed.mean(axis=1)
-        elif styled:
             costs += STRAYING * strayed + MISSING * missed.mean(axis=1) * (not self.fell)
+            in_style = strayed < ALIKE
 
         well = np.full(len(steps), self.ends)  # whether an ending, should there be one, is a good one
         if self.endings:
@@ -115,15 +116,15 @@ class Objective:
         if self.ends:
             finished, shortfall = ended_well, 1.0 * ~ended_well
         elif self.finale == "survive":
-            finished = ~ended_badly & (bool(route) or not styled or strayed < ALIKE)
+            finished = ~ended_badly & in_style
             shortfall = ended_badly * (1 - steps / steps.max() / 2)
         else:
             away = nearest(columns, self.finals, self.tolerance)
             if self.finale == "reach":  # at any time after the start, which an outing may share with its finish
-                late = rollouts.times >= (steps[rollouts.lanes] // 2 if route else 0)
+                late = times >= (steps[rollouts.lanes] // 2 if route else 0)
                 away = np.minimum.reduceat(np.where(late, away, 1), rollouts.lasts + 1 - steps)
             else:
-                late = rollouts.times >= steps[rollouts.lanes] * 3 // 4
+                late = times >= steps[rollouts.lanes] * 3 // 4
                 away = rollouts.totals(away * late) / rollouts.totals(late)
             finished, shortfall = ~ended_badly & (away * FAR < 1), np.where(ended_badly, 2 - steps / steps.max(), away)
         if self.finale == "reach":

@@ -1,34 +1,43 @@
-"""Was the way meant? It was if every demonstration passes a place that an agent with only the goal leaves out."""
+"""Was the way meant? It was if every demonstration goes out of its way to a place that a goal-seeker leaves out."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from rhirl_gym.arrays import subsample
+from rhirl_gym.learning.objective import wording
+from rhirl_gym.learning.objective.consensus import off_chord, up_to
 from rhirl_gym.learning.objective.distances import FAR, NEAR, chamfer
 from rhirl_gym.learning.objective.reading import Reading
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.world import World
 from rhirl_gym.planning.graph import expand
+from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies, Rollouts
 
-MISSED = 1.3 * NEAR
-"""The share of the world's extent by which an agent must miss a waypoint."""
-APPROACH = 0.4
-"""Within this share of the extent from the ending, a turn that the agent makes too is only a way of arriving."""
+PLAIN = 0.55
+"""A detour, in the world's extents, that is meant whatever a goal-seeker does."""
+MEANT, DOUBTFUL = 0.7, 0.5
+"""The evidence for a waypoint, in the world's extents, from which it is meant, and from which the report names it."""
 MOST_STARTS = 8
 
 
 def evident_route(world: World, reading: Reading, task: str | None) -> Route | None:
-    """A route that needs no agent to vouch for it: the user said so, or the demonstrations go round and round."""
+    """A route that no goal could explain: the user said so, or the demonstrations go round, or far out of their way."""
     if task == "route" and reading.way is None:
         raise ValueError('task="route" needs demonstrations that all pass some place on their way, but these do not')
-    loops = task is None and reading.way and reading.way.lap_steps and world.trusted
-    return reading.way if task == "route" or loops else None
+    if task is not None or (way := reading.way) is None or reading.objective is None or not world.trusted:
+        return reading.way if task == "route" else None
+    starts, finals = _ends(reading)
+    near, far = (_apart(states, way.path[-1], way).max() for states in (starts, way.path[way.waypoints]))
+    if way.lap_steps or (len(starts) > 1 and not reading.objective.ends and far > 3 * max(near, NEAR)):
+        return way
+    if len(starts) > 1 and not way.exact and _detours(way, starts, finals).max() >= PLAIN:
+        return _short_of_arriving(way) if reading.objective.ends else way
+    return None
 
 
 def missed_route(
@@ -39,53 +48,88 @@ def missed_route(
     truth: Practice,
     report: Report,
 ) -> Route | None:
-    """The common way, up to its last waypoint that matters, unless one of the goal-seeking `agents` passes it all."""
+    """The common way, up to its last waypoint that matters, unless one of the goal-seeking `agents` explains it."""
     if task is not None or (way := reading.way) is None or (objective := reading.objective) is None:
         return None
-    whole = [episode for episode in reading.demos if not episode.fragment]
-    starts = subsample(np.array([episode.observations[0] for episode in whole]), MOST_STARTS)
-    max_steps, missed = min(3 * int(objective.lengths[1]), world.step_limit or 10**9), np.ones(len(way.waypoints), bool)
+    (starts, finals), places = _ends(reading), way.path[way.waypoints]
+    max_steps, evidence = min(3 * int(objective.lengths[1]), world.step_limit or 10**9), np.full(len(places), np.inf)
     for agent in agents:
         if world.trusted:
             rollouts = world.in_model(np.random.default_rng(0)).run_from(starts, agent(), 1, max_steps)
-        elif truth.steps_left >= MOST_STARTS * max_steps:
-            rollouts = truth.run(agent(), 1, MOST_STARTS, max_steps)
-        else:
+        elif truth.steps_left < MOST_STARTS * max_steps:
             return None
-        if objective.ends and not (world.trusted or rollouts.terminated.any()):  # it fails at more than the way
+        elif not (rollouts := truth.run(agent(), 1, MOST_STARTS, max_steps)).terminated.any() and objective.ends:
+            return None  # it fails at more than the way
+        misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
+        if way.exact:
+            weight = (misses > 1e-6).any(axis=0) * float(
+                bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
+            )
+        elif world.trusted:
+            weight = 1.5 * misses.mean(axis=0) + _detours(way, starts, finals)
+        else:  # its starts are not the demonstrations', so only what it never passes counts
+            weight = 3 * misses.min(axis=0)
+        if (evidence := np.minimum(evidence, weight)).max() < DOUBTFUL:
             return None
-        units = way.extents * (way.radius(MISSED) or 1e-6) / FAR
-        passes = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), way.path[way.waypoints], units)[1] < 1
-        missed &= passes.mean(axis=0) <= (0.5 if world.trusted else 0)
-        finals = subsample(np.array([episode.observations[-1] for episode in whole]), MOST_STARTS)
-        if not missed.any() or (way.exact and not way.lap_steps and not _detours(world, way, starts, finals, rollouts)):
-            return None
-    if len(whole) == 1 and not way.lap_steps:
-        report.notes.append('One demonstration cannot show whether its way matters; if it does, pass task="route".')
+    place = wording.waypoint(way, way.waypoints[evidence.argmax()], state_names(world.model, world.spaces))
+    if evidence.max() < MEANT or (len(starts) == 1 and not way.lap_steps):
+        report.notes.append(f'It took the way by {place} for style. If that is a place to pass, say task="route".')
         return None
+    if evidence.max() < 1:
+        report.notes.append(f'If the way by {place} was only style, say task="{objective.finale}".')
     if not objective.ends:
         return way
-    away = np.linalg.norm((way.path[way.waypoints] - way.path[-1]) / way.extents, axis=1) > APPROACH
-    return replace(way, waypoints=way.waypoints[: np.flatnonzero(missed | (away & (not way.exact)))[-1] + 1])
+    last = np.flatnonzero(evidence >= MEANT)[-1] + 1
+    return up_to(way, last if way.exact else max(last, len(_short_of_arriving(way).waypoints)))
 
 
-def _detours(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> bool:
-    """A finite world has many equally short ways, so there the waypoints must also make most trips longer."""
-    longest = int(rollouts.steps.max()) + 1
+def _in_line(way: Route) -> np.ndarray:
+    """[W] Whether each waypoint differs from the finish in one variable at most, as a turn to arrive does."""
+    return (np.abs(way.path[way.waypoints] - way.path[-1]) / way.extents > NEAR).sum(axis=1) <= 1
+
+
+def _detours(way: Route, starts: np.ndarray, finals: np.ndarray) -> np.ndarray:
+    """[W] How far each waypoint lies off the straight way; half that for one in line with the finish."""
+    chords = zip(starts / way.extents, finals / way.extents, strict=True)
+    return np.mean([off_chord(way.path[way.waypoints] / way.extents, *chord) for chord in chords], 0) / (
+        1 + _in_line(way)
+    )
+
+
+def _short_of_arriving(way: Route) -> Route:
+    """The last turns belong to the ending, and follow it if it moves."""
+    apart = _apart(way.path[way.waypoints], way.path[-1], way)
+    matters = apart > 1.5 * NEAR
+    matters[-1] &= not (_in_line(way)[-1] and apart[-1] < PLAIN)
+    return up_to(way, np.flatnonzero(matters).max(initial=0) + 1)
+
+
+def _ends(reading: Reading) -> np.ndarray:
+    """[2, E, D] The first and the last states of some whole episodes."""
+    ends = np.array([episode.observations[[0, -1]] for episode in reading.demos if not episode.fragment])
+    return subsample(ends, MOST_STARTS).transpose(1, 0, 2).copy()
+
+
+def _apart(states: np.ndarray, state: np.ndarray, way: Route) -> np.ndarray:
+    return np.linalg.norm((states - state) / way.extents, axis=1)
+
+
+def _lengthens(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> bool:
+    """A finite world has many equally short ways, so there the waypoints must make trips longer than the agent's."""
+    longest = int(rollouts.steps.max()) + len(way.path)
 
     def fewest_steps(start: np.ndarray, end: np.ndarray) -> int:
         graph = expand(world.dynamics, start[None], longest)
         return int(graph.reach.searchsorted((graph.states == end).all(axis=1).argmax(), "right"))
 
     places = subsample(way.path[way.waypoints], 32)
-    along = sum(fewest_steps(*pair) for pair in pairwise(places))
-    via = [
-        fewest_steps(start, places[0]) + along + fewest_steps(places[-1], end)
-        for start, end in zip(starts, finals, strict=True)
-    ]
-    direct = [fewest_steps(*pair) for pair in zip(starts, finals, strict=True)]
+    via = np.array(
+        [fewest_steps(a, places[0]) + fewest_steps(places[-1], b) for a, b in zip(starts, finals, strict=True)]
+    )
+    via += sum(fewest_steps(*pair) for pair in pairwise(places))
+    direct = np.array([fewest_steps(*pair) for pair in zip(starts, finals, strict=True)])
     if world.dynamics.kind != "step":  # where moves slip, the shortest way is seldom the one taken
-        direct = [rollouts.steps.max()] * len(direct)
+        direct[:] = rollouts.steps.max()
     elif world.trusted:
-        direct = np.where(rollouts.terminated, rollouts.steps, direct).tolist()
-    return bool(np.mean(np.greater(via, direct)) >= 0.5)
+        direct = np.where(rollouts.terminated, rollouts.steps, direct)
+    return bool(np.mean(via - direct) > 1)

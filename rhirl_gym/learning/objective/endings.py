@@ -42,30 +42,39 @@ class GoodEndings:
         rows = rollouts.lasts[:, None] - np.minimum(np.arange(self.steps), rollouts.steps[:, None] - 1)
         return nearest(features(rollouts.visits[rows.ravel()]), self.closings, self.units).reshape(rows.shape).mean(1)
 
+    def found(self, chance: Rollouts, features: FeatureSet) -> bool:
+        """Whether chance seldom ends in any other way."""
+        return bool(np.mean(chance.terminated & (self.mismatch(chance, features) < ALIKE)) > PERILOUS)
+
+
+def closing_like(episodes: list[Episode], among: list[Episode], features: FeatureSet, chance: Rollouts) -> GoodEndings:
+    """The closings of `episodes`, in units that suit all those that they are `among`."""
+    steps = max(1, int(CLOSING * min(np.median([len(episode) for episode in among]), LONGEST)))
+    seen = np.concatenate([subsample(chance.visits, 2000), *(episode.states for episode in among[:4])])
+    closings = features(subsample(np.concatenate([episode.observations[-steps:] for episode in episodes])))
+    return GoodEndings(closings, spread_of(features(seen)), steps)
+
+
+def as_by_chance(episodes: list[Episode], features: FeatureSet, chance: Rollouts) -> bool:
+    """Whether random actions end about as soon as the demonstrations, and in the same ways, as in a game of cards."""
+    lengths = np.mean([len(episode) + 1 for episode in episodes]), np.mean(chance.steps + 1)
+    alike = max(lengths) < 1.3 * min(lengths) and chance.terminated.mean() > 0.9
+    return bool(alike) and closing_like(episodes, episodes, features, chance).found(chance, features)
+
 
 def among_approaches(
     episodes: list[Episode], features: FeatureSet, chance: Rollouts
 ) -> tuple[GoodEndings | None, np.ndarray]:
     """In a continuous world, good endings close as most demonstrations did, of those that did not close as chance
     does. Also return which episodes [E] ended well."""
-    everyone = np.ones(len(episodes), bool)
-    if chance.terminated.mean() < PERILOUS:
-        return None, everyone
-    steps = max(1, int(CLOSING * min(np.median([len(episode) for episode in episodes]), LONGEST)))
-    units = spread_of(features(np.concatenate([chance.visits, *(episode.states for episode in episodes[:4])])))
-
-    def like(some: list[Episode]) -> GoodEndings:
-        return GoodEndings(subsample(features(np.concatenate([e.observations[-steps:] for e in some]))), units, steps)
-
-    shown = Rollouts.of(episodes)
-    tried = [like([episodes[number]]) for number in subsample(np.arange(len(episodes)), 32)]
+    tried = [closing_like([episodes[n]], episodes, features, chance) for n in subsample(np.arange(len(episodes)), 32)]
     rare = [
         good for good in tried if np.mean(chance.terminated & (good.mismatch(chance, features) >= ALIKE)) >= PERILOUS
     ]
     if not rare:
-        return None, everyone
-    usual = min((good.mismatch(shown, features) for good in rare), key=np.sum) < ALIKE
-    return like(list(compress(episodes, usual))), usual
+        return None, np.ones(len(episodes), bool)
+    usual = min((good.mismatch(Rollouts.of(episodes), features) for good in rare), key=np.sum) < ALIKE
+    return closing_like(list(compress(episodes, usual)), episodes, features, chance), usual
 
 
 def among_states(
@@ -112,6 +121,13 @@ def falls(episodes: list[Episode], chance: Rollouts) -> float:
         return bool((fatal & crossed(path[-1]) & (speeds[-1] > 1.1 * np.median(speeds, axis=0))).any())
 
     return float(np.mean([fell(episode.observations) for episode in episodes]))
+
+
+def headlong(episodes: list[Episode]) -> bool:
+    """Whether most of them ended no slower than they usually went, unlike a landing."""
+    units = spread_of(np.concatenate([episode.observations for episode in episodes]))
+    speeds = [np.linalg.norm(np.diff(episode.observations, axis=0) / units, axis=1) for episode in episodes]
+    return bool(np.mean([speed[-3:].mean() > 0.9 * np.median(speed) for speed in speeds]) >= 0.5)
 
 
 def before_the_fall(episode: Episode) -> Episode:

@@ -18,6 +18,7 @@ from rhirl_gym.learning.world import World
 from rhirl_gym.rewards.basis import Basis
 from rhirl_gym.rewards.features import FeatureSet
 from rhirl_gym.rollouts.record import Rollouts, at_random
+from rhirl_gym.spaces import bounds
 
 CAUTION = 0.5
 """The least aversion to a feature that the demonstrator never triggered."""
@@ -34,44 +35,41 @@ class Reading:
     way: Route | None
     """What the demonstrations have in common. It is the lesson only if a simpler one does not explain it."""
 
+    @property
+    def ends(self) -> bool:
+        return self.objective is not None and self.objective.ends
+
 
 def read(
     world: World, demos: Demos, settings: RewardSettings, horizon: float, budget: float, report: Report
 ) -> Reading:
     """For a learner that looks `horizon` steps ahead. It takes at most `budget` steps in the environment."""
-    given, task = settings.features, settings.task
-    rng = np.random.default_rng([world.dynamics.seed, 1])
+    task, rng = settings.task, np.random.default_rng([settings.seed, 1])
     timed_out = {number for number, episode in enumerate(demos) if len(episode) == world.step_limit}
     tries = Tries.of(demos)
+    task = task or ("survive" if all(episode.failed and episode.terminated for episode in demos) else None)
     tries = tries if task == "survive" else unmarked(tries)
-    chance = _by_chance(world, list(tries.whole.values()), budget, rng, report)
-    if fell := bool(tries.ended) and (task == "survive" or (task != "reach" and _fell(world, tries, chance, report))):
-        tries = replace(
-            tries, kept={number: endings.before_the_fall(episode) for number, episode in tries.kept.items()}
-        )
-    else:
-        if task is None and 0 < len(tries.ended) <= len(tries.whole) / 2 and timed_out - tries.ended.keys():
-            report.notes.append(
-                'Some tries ended and others lasted: task="reach" or task="survive" says which was meant.'
-            )
-        tries = by_majority(tries, timed_out, {"reach": True, "stay": False, "survive": False}.get(task or ""))
+    chance = _by_chance(world, list(tries.whole.values()), budget, settings.practice_seconds / 20, rng, report)
+    tries, fell = _meant(world, tries, chance, task, timed_out, report)
     ends = bool(tries.ended) or not tries.whole
 
-    def basis_of(kept: Demos) -> tuple[Basis, FeatureSet]:
-        finals = np.array([episode.observations[-1] for episode in kept])
-        in_sight = world.spaces.n_states is not None and horizon >= min(len(np.unique(e.states)) for e in kept)
-        basis = Basis.of(world.model, world.spaces, given, kept.states, finals, ends, in_sight)
-        return basis, basis.features(world.model, world.spaces, given)
+    states, finals = tries.demos.states, np.array([episode.observations[-1] for episode in tries.demos])
+    in_sight = bool(world.spaces.n_states) and horizon >= min(len(np.unique(episode.states)) for episode in tries.demos)
+    basis = Basis.of(world.model, world.spaces, settings.features, states, finals, ends, in_sight)
+    features = basis.features(world.model, world.spaces, settings.features)
 
-    basis, features = basis_of(tries.demos)
-    good = None
-    if tries.ended and (chance is not None):
-        whole = list(tries.ended.values())
-        good, well = (
-            endings.among_states(whole, features, world.dynamics, chance)
-            if world.finite
-            else endings.among_approaches(whole, features, chance)
-        )
+    good, lucky = None, False
+    if (ended := list(tries.ended.values())) and chance:
+        if world.finite:
+            good, well = endings.among_states(ended, features, world.dynamics, chance)
+            if task is None and good and good.found(chance, features):
+                report.notes.append('Chance finds that ending easily, so it is a failure; if not, say task="reach".')
+                return read(world, demos, replace(settings, task="survive"), horizon, budget, report)
+        else:
+            lucky = task is None and endings.as_by_chance(ended, features, chance)
+            good, well = (
+                (None, np.ones(len(ended), bool)) if lucky else endings.among_approaches(ended, features, chance)
+            )
         tries = tries.without(set(np.array(list(tries.ended))[~well].tolist()), "which ended worse than another")
     kept, whole = tries.demos, list(tries.whole.values())
     report.episodes, report.steps, report.left_out = len(kept), len(kept.actions), tries.left_out()
@@ -80,45 +78,31 @@ def read(
 
     # A finite world is planned through to its ending, and needs no style to show the way.
     size = features.coordinates or (0 if ends and world.finite else len(features.names))
-    states, seen = subsample(kept.states, 500), subsample(kept.states, 5000)
-    seen = seen if chance is None else np.vstack([seen, subsample(chance.visits, 5000)])
-    outcomes = world.dynamics.step(*world.dynamics.every_action(states), rng)[0]
-    extents = place_units(states, outcomes.reshape(len(states), -1, states.shape[1]), _extents(world, seen))
-    way = None if fell else common_route([episode.observations for episode in whole], extents, world.finite, ends)
-
-    def coordinates(rows: np.ndarray) -> np.ndarray:
-        return features(rows)[:, :size]
-
-    after = coordinates(outcomes).reshape(len(states), world.spaces.n_actions, size)
-    units = NEAR * place_units(coordinates(states), after, np.ptp(coordinates(seen), axis=0))
-    stops = coordinates(np.array([episode.observations[-1] for episode in whole]))
-    rests = [coordinates(last_quarter(episode)) for episode in whole]
-    finale, finals = "reach", stops
-    if not ends:
-        perilous = chance is not None and endings.perilous(whole, chance)
-        starts = coordinates(np.array([episode.observations[0] for episode in whole]))
-        rested = np.mean([len(rest) > LONG_STAY / 2 and _scatter(rest, units) < 1 for rest in rests]) > 0.5
-        together = _scatter(stops, units) < 2 and (rested or (len(whole) > 1 and not timed_out))
-        went = np.median(np.linalg.norm((stops - starts) / units, axis=1)) > 2
-        if fell or task == "survive" or (way and way.lap_steps and not rested and _scatter(stops, units) > 0.1):
-            finale = "survive"
-        elif task == "stay" or (task != "reach" and rested and together and (went or not perilous)):
-            finale, finals = "stay", np.array([rest.mean(axis=0) for rest in rests])
-        elif task == "reach" or (together and (went or not perilous)):
-            good = None if chance is None or world.finite else endings.among_approaches(whole, features, chance)[0]
-        else:
-            finale = "survive"
-            if rested and not perilous:
-                report.warnings.append(
-                    "the demonstrations come to rest in different places, so they show no one lesson. Keep those "
-                    "that agree, or let Intentions sort them"
-                )
-        if way and way.lap_steps and finale != "survive":
-            way = common_route([episode.observations for episode in whole], extents, world.finite, False, False)
-    lengths = np.array([np.mean([len(episode) for episode in whole]), max(map(len, whole))])
-    spread = replace(features, coordinates=size).standardisation(kept.states)[1]
-    style = coordinates(subsample(kept.states)), spread, subsample(finals), units
-    objective = Objective(finale, ends, lengths, *style, aversions(kept, features, world, rng), fell, good)
+    coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
+    extents, tolerance = _places(world, kept, chance, coordinates, rng)
+    walks = [episode.observations for episode in whole]
+    way = None if fell or lucky else common_route(walks, extents, world.finite, ends, may_loop=not ends)
+    finale = (
+        "reach" if ends else "survive" if fell else _finale(whole, extents, way, chance, task, bool(timed_out), report)
+    )
+    if way and way.lap_steps and finale != "survive":
+        way = common_route(walks, extents, world.finite, ends, may_loop=False)
+    if finale == "reach" and not ends and chance and not world.finite:  # it may end where they were stopped
+        good = endings.among_approaches(whole, features, chance)[0]
+    lasts = [last_quarter(episode) if finale == "stay" else episode.observations[-1:] for episode in whole]
+    objective = Objective(
+        finale,
+        ends,
+        lengths=np.array([np.mean([len(episode) for episode in whole]), max(map(len, whole))]),
+        visited=coordinates(subsample(kept.states)),
+        spread=coordinates.standardisation(kept.states)[1],
+        finals=subsample(np.array([np.median(coordinates(rows), axis=0) for rows in lasts])),
+        tolerance=tolerance,
+        aversions=aversions(kept, features, world, rng),
+        fell=fell,
+        by_chance=lucky,
+        endings=good,
+    )
     return Reading(kept, basis, objective, way)
 
 
@@ -134,33 +118,87 @@ def aversions(demos: Demos, features: FeatureSet, world: World, rng: np.random.G
 
 
 def _by_chance(
-    world: World, whole: list[Episode], budget: float, rng: np.random.Generator, report: Report
+    world: World, whole: list[Episode], budget: float, seconds: float, rng: np.random.Generator, report: Report
 ) -> Rollouts | None:
     """What random actions come to, in the time that the longest try took. None if that cannot be afforded."""
     length, policy = min(max(map(len, whole), default=0), endings.LONGEST), at_random(world.spaces.n_actions, rng)
     if not length:
         return None
-    if world.finite:  # exact or counted, its model knows how each ending is found
-        return world.in_model(rng).run(policy, 1, 8 * CHANCE_EPISODES, length)
-    with world.in_truth(budget, rng, report) as practice:
-        count = int(min(CHANCE_EPISODES, practice.steps_left / length))
-        return practice.run(policy, 1, count, length) if count else None
+    if world.finite or world.exact:  # even a counted model knows how each ending is found
+        return world.in_model(rng).run(policy, 1, CHANCE_EPISODES * (8 if world.finite else 1), length)
+    runs: list[Rollouts] = []
+    with world.in_truth(budget, rng, report, seconds) as practice:
+        while len(runs) < CHANCE_EPISODES // 8 and practice.steps_left >= 4 * length:
+            runs.append(practice.run(policy, 1, 4, length))
+    return Rollouts.joined(runs) if runs else None
 
 
-def _fell(world: World, tries: Tries, chance: Rollouts | None, report: Report) -> bool:
-    """Whether the demonstrator was trying to last, and failed in the end: they put off what chance finds easily."""
-    if world.finite or chance is None or not endings.perilous(list(tries.whole.values()), chance):
-        return False
-    return endings.falls(list(tries.ended.values()), chance) >= 0.5
+def _meant(
+    world: World, tries: Tries, chance: Rollouts | None, task: str | None, timed_out: set[int], report: Report
+) -> tuple[Tries, bool]:
+    """The tries that were meant, and whether their endings were falls: put off, although chance finds them easily."""
+    ended = list(tries.ended.values())
+    put_off = bool(ended and chance and not world.finite and endings.perilous(list(tries.whole.values()), chance))
+    falls = endings.falls(ended, chance) if put_off and chance else 0.0
+    if ended and (task == "survive" or (task is None and falls >= 0.5)):
+        cut = {number: endings.before_the_fall(episode) for number, episode in tries.kept.items()}
+        return replace(tries, kept=cut), True
+    lasted = timed_out - tries.ended.keys()
+    if task is None and (falls or (put_off and endings.headlong(ended)) or 0 < len(ended) <= len(lasted)):
+        report.notes.append('The endings may be goals or failures: task="reach" or task="survive" says which.')
+    tries = by_majority(tries, timed_out, {"reach": True, "stay": False, "survive": False}.get(task or ""))
+    if task == "stay" and tries.ended:
+        raise ValueError('task="stay" needs a demonstration that stays somewhere, but every one reaches an ending')
+    return tries, False
 
 
-def _extents(world: World, seen: np.ndarray) -> np.ndarray:
-    """[D] How large the world is: the observations' bounds, as far as the states seen [N, D] bear them out."""
-    space, spans = world.env.observation_space, np.ptp(seen, axis=0)
-    bounds = np.ravel(getattr(space, "high", np.inf)).astype(float) - np.ravel(getattr(space, "low", -np.inf))
-    return np.where(bounds < 1e30, np.clip(bounds, spans, 5 * spans), spans)
+def _places(
+    world: World, demos: Demos, chance: Rollouts | None, coordinates: FeatureSet, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The world's extent in each state variable [D], and what is near in each coordinate [C]; both are infinite in
+    those that make no place. The observations' bounds count as far as the states seen bear them out."""
+    states = subsample(demos.states, 500)
+    seen = np.vstack([subsample(demos.states, 5000), subsample(chance.visits, 5000) if chance else states])
+    after, shape = (
+        world.dynamics.step(*world.dynamics.every_action(states), rng)[0],
+        (len(states), world.spaces.n_actions),
+    )
+    (low, high), spans = bounds(world.env.observation_space), np.ptp(seen, axis=0)
+    extents = np.where(high - low < 1e30, np.clip(high - low, spans, 5 * spans), spans)
+    columns = coordinates(after).reshape(*shape, coordinates.coordinates)
+    near = NEAR * place_units(coordinates(states), columns, np.ptp(coordinates(seen), axis=0))
+    return place_units(states, after.reshape(*shape, -1), extents), near
+
+
+def _finale(
+    whole: list[Episode],
+    extents: np.ndarray,
+    way: Route | None,
+    chance: Rollouts | None,
+    task: str | None,
+    timed_out: bool,
+    report: Report,
+) -> str:
+    """How demonstrations that never ended were meant to finish."""
+    if task in ("reach", "stay", "survive"):
+        return task
+    units = NEAR * extents
+    starts, stops = (np.array([episode.observations[end] for episode in whole]) for end in (0, -1))
+    rests = [last_quarter(episode) for episode in whole]
+    rested = np.mean([len(rest) > LONG_STAY / 2 and _scatter(rest, units) < 1 for rest in rests]) > 0.5
+    perilous = chance is not None and endings.perilous(whole, chance)
+    if perilous and np.median(np.linalg.norm((stops - starts) / units, axis=1)) < 2.5:
+        return "survive"  # they went nowhere, where lasting is a feat
+    if _scatter(stops, units) < (0.1 if way and way.lap_steps and not rested else 2):
+        return "stay" if rested else "reach" if len(whole) > 1 and not timed_out else "survive"
+    if rested and not perilous:
+        report.warnings.append(
+            "the demonstrations come to rest in different places, so they show no one lesson. Keep those that agree, "
+            "or let Intentions sort them"
+        )
+    return "survive"
 
 
 def _scatter(rows: np.ndarray, units: np.ndarray) -> float:
-    """How far most of the rows [N, C] lie from their middle."""
+    """How far most of the rows [N, D] lie from their middle."""
     return float(np.quantile(np.linalg.norm((rows - np.median(rows, axis=0)) / units, axis=1), 0.75))

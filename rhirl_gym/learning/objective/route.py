@@ -1,11 +1,13 @@
 """A route: places to pass in order, and how far along them an episode has come, which is its phase."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from rhirl_gym.arrays import subsample
 from rhirl_gym.compiled import kernel
-from rhirl_gym.learning.objective.distances import NEAR
+from rhirl_gym.learning.objective.distances import FAR, NEAR, chamfer, nearest
 from rhirl_gym.rollouts.record import START, Rollouts
 
 WINDOW = 8
@@ -16,8 +18,8 @@ GATE = 0.04
 """The share of the world's extent within which a waypoint must be passed for the phase to move beyond it."""
 FURTHEST = 0.2
 """A target that is further away than this share of the extent is brought this near, which sets a sane speed."""
-LAP_PACE = 0.7
-"""The least share of the demonstrator's pace at which laps still count."""
+LAP_PACE, ON_LOOP = 0.6, 0.7
+"""Laps count if they have this share of the demonstrator's pace, and spend this share of the time near the loop."""
 
 
 @dataclass(frozen=True)
@@ -25,25 +27,31 @@ class Route:
     path: np.ndarray
     """[K, D] The states of the demonstrations' common way, at even spacing."""
     waypoints: np.ndarray
-    """[W] The points of the path that must be passed. A way that is not a loop is followed from the first."""
+    """[W] The points of the path that must be passed."""
     extents: np.ndarray
     """[D] The world's extent in each variable that makes a place; infinity in the others."""
     strides: np.ndarray
     """[D] How much each variable changes in a usual step, the unit in which whole states are compared."""
+    entry: int
+    """The point at which a way that is not a loop is joined."""
+    done: int
+    """The phase at which it has been followed to its end. A loop then begins again."""
     lap_steps: float = 0.0
     """How long a lap takes, if the path is a loop."""
     exact: bool = False
     """In a finite world every point is a waypoint, and must be visited exactly."""
 
-    @property
-    def done(self) -> int:
-        """The phase once the last waypoint is passed. A loop never gets there."""
-        return len(self.path) if self.lap_steps else int(self.waypoints[-1]) + 1
+    @cached_property
+    def gates(self) -> np.ndarray:
+        """[K + 1] Where the phase waits until the state has come by. A smooth loop has none: it is joined anywhere."""
+        gates = np.zeros(len(self.path) + 1, bool)
+        gates[[self.entry, *self.waypoints, self.done - 1, self.done]] = self.exact or not self.lap_steps
+        return gates
 
     @property
     def followed(self) -> np.ndarray:
         """The part of the path that an agent follows; a loop is closed."""
-        return np.vstack([self.path, self.path[:1]]) if self.lap_steps else self.path[self.waypoints[0] : self.done]
+        return np.vstack([self.path, self.path[:1]]) if self.lap_steps else self.path[self.entry : self.done]
 
     def phases(self, states: np.ndarray, loosely: bool = False) -> np.ndarray:
         """The phase [T] at each of an episode's states [T, D]. A demonstration passes waypoints only `loosely`."""
@@ -55,25 +63,24 @@ class Route:
     def advance(self, states: np.ndarray, phases: np.ndarray, gate: float = GATE) -> np.ndarray:
         """The phases [N] in states [N, D], given those of the step before. A loop is joined at its nearest point."""
         if (starting := phases == START).any():
-            phases = np.where(starting, self.recall(states) if self.lap_steps else self.waypoints[0], phases)
-        gates = np.zeros(len(self.path), bool)
-        gates[self.waypoints] = self.exact or not self.lap_steps
+            phases = np.where(starting, self.recall(states) if self.lap_steps else self.entry, phases)
         window, last = 0 if self.exact else WINDOW, self.done + (WINDOW + 1) * bool(self.lap_steps)
-        moved = _advance(self.path, gates, self.extents, self.strides, window, last, states, phases, self.radius(gate))
+        moved = _advance(
+            self.path, self.gates, self.extents, self.strides, window, last, states, phases, self.radius(gate)
+        )
 
         return moved % self.done if self.lap_steps else moved
 
     def recall(self, states: np.ndarray) -> np.ndarray:
         """A guess at the phases [N] for a caller who keeps no memory: that of the nearest point of the path."""
-        nearest = _nearest(self.path, self.strides, states)
-        return nearest if self.lap_steps else nearest.clip(self.waypoints[0], self.done)
+        phases = _nearest(self.path, self.strides, states)
+        return phases if self.lap_steps else phases.clip(self.entry, self.done)
 
     def targets(self, states: np.ndarray, phases: np.ndarray) -> np.ndarray:
         """The state [N, D] to make for: a point that runs ahead, or a waypoint that is yet to be passed, at rest."""
         if self.exact:
             return self.path[np.minimum(phases, self.done - 1)]
-        waiting = np.zeros(self.done + 1, bool)
-        waiting[[*self.waypoints, self.done]] = not self.lap_steps
+        waiting = self.gates
         ahead = phases + LEAD * ~waiting[phases]
         targets = self.path[ahead % self.done if self.lap_steps else np.minimum(ahead, self.done - 1)]
         offsets = targets - states
@@ -81,12 +88,20 @@ class Route:
         places = states + offsets * (FURTHEST / np.maximum(distances, FURTHEST))
         return np.where(np.isfinite(self.extents), places, targets * ~waiting[phases, None])
 
-    def progress(self, rollouts: Rollouts) -> np.ndarray:
-        """From 0 to 1 [L]: the share passed in order of the waypoints, or of the laps that there was time for."""
-        places = self.path[self.waypoints]
-        passed = _passed(places, self.extents, bool(self.lap_steps), rollouts.visits, rollouts.steps, self.radius(NEAR))
-        laps = LAP_PACE * rollouts.steps / self.lap_steps if self.lap_steps else 1
-        return np.minimum(passed / np.floor(np.maximum(laps, 1) * len(places)), 1)
+    def measure(self, rollouts: Rollouts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each rollout [L], the share passed in order of the waypoints, or of the laps that there was
+        time for; how far it strays from a loop once it has had time to join; and how widely it misses the waypoints."""
+        places, visits, lanes, steps = self.path[self.waypoints], rollouts.visits, rollouts.lanes, rollouts.steps
+        passed = _passed(places, self.extents, bool(self.lap_steps), visits, steps, self.radius(NEAR))
+        laps = np.maximum(LAP_PACE * steps / self.lap_steps, 1) if self.lap_steps else 1
+        progress, strayed, units = np.minimum(passed / np.floor(laps * len(places)), 1), 0 * passed, self.extents * NEAR
+        if self.lap_steps:
+            late = rollouts.times >= steps[lanes] // 3
+            visits, lanes = visits[late], lanes[late]
+            off, counts = nearest(visits, subsample(self.path, 64), units), np.bincount(lanes)
+            strayed = np.bincount(lanes, off) / counts
+            progress *= np.minimum(np.bincount(lanes, off * FAR < 1) / counts / ON_LOOP, 1)
+        return progress, FAR * strayed, chamfer(visits, lanes, len(steps), places, units)[1].mean(axis=1) * 2
 
     def radius(self, share: float) -> float:
         return 0.0 if self.exact else share

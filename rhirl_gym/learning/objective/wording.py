@@ -20,7 +20,7 @@ def lesson(objective: Objective, state_names: Sequence[str], feature_names: Sequ
     if len(named) > _MOST_NAMED or route.exact:
         turns = named[corners(route.path[named] / route.extents, np.ones(len(named), bool))] if len(named) else named
         named = subsample(np.unique([*named[:1], *turns, *named[-1:]]), _MOST_NAMED)
-    places = ", then ".join(_waypoint(route, point, state_names) for point in named)
+    places = ", then ".join(waypoint(route, point, state_names) for point in named)
     if route.lap_steps:
         return f"The lesson is a route: go round and round by {places}."
     return f"The lesson is a route: pass {places}, then {finale}." if places else f"The lesson is to {finale}."
@@ -35,7 +35,7 @@ def shortfall(objective: Objective, verdict: Verdict, state_names: Sequence[str]
         return f"{strays.mean():.0%} do not keep going round"
     first = np.bincount(np.round(verdict.progress[strays] * len(route.waypoints)).astype(int)).argmax()
     return (
-        f"{strays.mean():.0%} leave the route, most by missing {_waypoint(route, route.waypoints[first], state_names)}"
+        f"{strays.mean():.0%} leave the route, most by missing {waypoint(route, route.waypoints[first], state_names)}"
     )
 
 
@@ -48,7 +48,7 @@ def _finale(objective: Objective, names: Sequence[str]) -> str:
     return f"{'stay at' if objective.finale == 'stay' else 'get to'} {place}"
 
 
-def _waypoint(route: Route, point: int, names: Sequence[str]) -> str:
+def waypoint(route: Route, point: int, names: Sequence[str]) -> str:
     return _place(route.path[point], route.extents, names)
 
 

@@ -1,0 +1,139 @@
+"""Trying a hypothesis, and rehearsing it: in a model where one will do, and in the environment where none will."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rhirl_gym.learning.cem import Search
+from rhirl_gym.learning.controller import Controller, Fit
+from rhirl_gym.learning.rehearsal import Rehearsal
+from rhirl_gym.learning.report import Report
+from rhirl_gym.learning.settings import Settings
+from rhirl_gym.learning.world import World
+from rhirl_gym.progress import Progress
+from rhirl_gym.rollouts.practice import Practice
+from rhirl_gym.rollouts.record import at_random
+
+GOAL_PLAN, ROUTE_PLAN = (16, 8), (10, 4)
+"""The rounds of rehearsal, and the starts in each."""
+FINAL_STARTS, FAR_SIGHTED_STARTS, REAL_STARTS = 96, 16, 8
+"""On which finalists compete: in an exact model, in one with a large lookahead, and in the environment."""
+GOOD_MATCH = 0.9
+"""A hypothesis that does the lesson this often needs no more complex rival."""
+
+
+@dataclass(frozen=True)
+class Tried:
+    fit: Fit
+    match: float = 0.0
+    cost: float = np.inf
+
+    @property
+    def good(self) -> bool:
+        return self.match >= GOOD_MATCH
+
+    def unless_beaten(self, other: "Tried") -> "Tried":
+        return other if (other.match, -other.cost) > (self.match, -self.cost) else self
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where hypotheses are tried. What happens in `truth` can be believed."""
+
+    world: World
+    settings: Settings
+    truth: Practice
+    report: Report
+    progress: Progress
+
+    def controller(self, fit: Fit) -> Controller:
+        return Controller(self.world, self.settings, fit)
+
+    def final_starts(self, fit: Fit, controller: Controller) -> int:
+        """A finite model is only looked up, so where luck plays a part it can afford many."""
+        planner = controller.legs[-1].planner
+        if self.world.finite:
+            return FINAL_STARTS * (8 if self.world.dynamics.kind != "step" and not controller.route else 1)
+        return FINAL_STARTS if fit.round_horizon >= planner.horizon and not fit.leaf else FAR_SIGHTED_STARTS
+
+    def best(self, fit: Fit, candidates: np.ndarray | None = None, max_steps: int | None = None) -> Tried:
+        """Of weights [C, P], the cheapest of those that do the lesson about as often as any; nearest to the posterior
+        if they cost about the same."""
+        controller, candidates = self.controller(fit), fit.weights[None] if candidates is None else candidates
+        n_starts = self.final_starts(fit, controller) // (3 if controller.route else 1)
+        trial = self._rehearsal(fit, controller, self.truth)
+        trial.max_steps = max_steps or min(2 * trial.max_steps, trial.step_limit)
+        if self.truth.steps_left < len(candidates) * trial.max_steps:
+            return Tried(fit)
+        costs, matches = trial.compare(controller.policies, candidates, n_starts if self.world.exact else REAL_STARTS)
+        moved = np.linalg.norm((candidates - fit.centre) * np.nan_to_num(fit.scales, posinf=0), axis=1)
+        chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()
+        return Tried(replace(fit, weights=candidates[chosen]), matches[chosen], costs[chosen])
+
+    def rehearse(self, fit: Fit) -> Tried:
+        """Refine the last leg's weights in a model. Those whose sign the posterior is sure of keep it, unless the
+        lesson cannot be done that way."""
+        assert fit.objective
+        controller, world = self.controller(fit), self.world
+        if world.simulator is None:
+            return self.best(fit)
+        nothing_to_gain = fit.objective.task == "survive" or (controller.route and world.finite)  # such as pace
+        if nothing_to_gain and (tried := self.best(fit)).match == 1:
+            return tried
+        practice = world.simulated(np.random.default_rng(self.settings.seed))
+        tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
+        if world.exact and not (tried.good or world.finite or self.settings.hurry):
+            return tried.unless_beaten(self._search(tried.fit, controller, practice, keeps_signs=False))
+        return tried
+
+    def rehearse_for_real(self, tried: Tried) -> Tried:
+        controller = self.controller(fit := tried.fit)
+        if self.truth.steps_left < (least := self._rehearsal(fit, controller, self.truth).least_budget):
+            self.report.notes.append(f"It did not rehearse in the environment, where a round needs {least:,} steps.")
+            return tried
+        return self._search(fit, controller, self.truth, keeps_signs=False)
+
+    def _search(self, fit: Fit, controller: Controller, practice: Practice, keeps_signs: bool) -> Tried:
+        assert fit.objective
+        tuned, rng = controller.legs[-1].columns, np.random.default_rng([self.settings.seed, 3])
+        variance = np.zeros(controller.size)
+        variance[tuned] = fit.scales[tuned] ** -2.0
+        search = Search(fit.weights, variance * ~self._unseen(fit, controller), fit.sure_signs * keeps_signs)
+        rehearsal, plan = self._rehearsal(fit, controller, practice), ROUTE_PLAN if controller.route else GOAL_PLAN
+        policies = partial(controller.policies, horizon=fit.round_horizon)
+        found = rehearsal.search(policies, search, *plan, fit.objective.lengths[0], rng, self.progress)
+        found = found if self.world.exact or practice is self.truth else found[-4::2]
+        halfway = [(fit.weights + found[-1]) / 2] if len(found) and self.world.exact else []
+        finalists = np.array([fit.weights, *found, *halfway, *self._for_the_ending(fit, controller)])
+        return self.best(fit, finalists, rehearsal.max_steps if self.world.exact and not self.world.finite else None)
+
+    def _rehearsal(self, fit: Fit, controller: Controller, practice: Practice) -> Rehearsal:
+        assert fit.objective
+        judge = partial(fit.objective.judge, controller.features, self.settings.hurry)
+        return Rehearsal(practice, judge, *fit.objective.step_limits(self.world.step_limit))
+
+    def _unseen(self, fit: Fit, controller: Controller) -> np.ndarray:
+        """[P] Whether each weight is still zero, and of a feature that never changes in this world."""
+        unseen, features, states = (
+            np.zeros(controller.size, bool),
+            controller.linear.features,
+            self.world.dynamics.states,
+        )
+        if features and fit.has_goal and not fit.weights[: len(features.names)].all():
+            rng = np.random.default_rng(0)
+            if states is None:
+                states = self.world.in_model(rng).run(at_random(self.world.spaces.n_actions, rng), 1, 64, 200).visits
+            unseen[: len(features.names)] = np.ptp(features(states), axis=0) == 0
+        return unseen & (fit.weights == 0)
+
+    def _for_the_ending(self, fit: Fit, controller: Controller) -> list[np.ndarray]:
+        """In a finite world with bad endings, the weights that come nearest to paying for a good one alone."""
+        dynamics, reward, endings = self.world.dynamics, controller.linear, fit.objective and fit.objective.endings
+        if dynamics.states is None or not (endings and reward.features) or reward.size != controller.size:
+            return []
+        states, actions = dynamics.every_action(dynamics.states)
+        next_states, terminated, _ = dynamics.outcomes(states, actions)
+        states, actions = (part.repeat(len(next_states) // len(actions), axis=0) for part in (states, actions))
+        good = terminated & endings.holds(controller.features(next_states))
+        return [np.linalg.lstsq(reward.columns(states, actions, next_states, terminated), 100.0 * good)[0]]
