@@ -1,6 +1,7 @@
 """Classifiers and regressors from inputs to actions. scikit-learn fits them, and plain arrays keep them."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ CLASSIFIERS = ("tree", "logistic", "mlp")
 _NEVER = np.log(1e-300)
 _JITTER = 0.1
 """The noise on a regressor's standardised inputs. It teaches the way back from states beside those demonstrated."""
-_JITTERED_ROWS = 8000
+_JITTERED_ROWS, _MANY_ROWS = 8000, 2000
 
 
 def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
@@ -27,12 +28,21 @@ def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int
     if kind == "tree" or len(arrays["classes"]) == 1:
         tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
         return arrays | _grown(tree, inputs, actions), True
-    fitter: Any = LogisticRegression(C=100.0, max_iter=1000)
-    if kind == "mlp":
-        solver, epochs = ("lbfgs", 1000) if len(inputs) < 2000 else ("adam", 10 + 1_000_000 // len(inputs))
-        fitter = MLPClassifier((32, 32), "tanh", solver=solver, alpha=0.1, max_iter=epochs, random_state=seed)
-    layers, converged = _trained(fitter, inputs, actions)
-    return arrays | layers, converged
+    network = partial(MLPClassifier, (32, 32), "tanh")
+    if kind == "logistic":
+        members = [_trained(LogisticRegression(C=100.0, max_iter=1000), inputs, actions)]
+    elif len(inputs) >= _MANY_ROWS:
+        members = [
+            _trained(network(alpha=0.1, max_iter=10 + 1_000_000 // len(inputs), random_state=seed), inputs, actions)
+        ]
+    else:  # on a few episodes no one way of training is best, and their average does better than any
+        members = [
+            _trained(network(solver="lbfgs", alpha=penalty, max_iter=1000, random_state=seed ^ number), inputs, actions)
+            for number, penalty in enumerate((0.1, 0.01))
+        ]
+        noisy = network(alpha=0, random_state=seed ^ 2, **_minibatches(2e-2, 500_000 // _JITTERED_ROWS))
+        members.append(_trained(noisy, *_jittered(inputs, actions, _JITTER / 2, seed)))
+    return arrays | _averaged([layers for layers, _ in members]), members[0][1]
 
 
 def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
@@ -51,12 +61,9 @@ def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int)
     elif kind == "logistic":
         arrays |= _trained(Ridge(1e-3 * len(standard)), standard, targets)[0]
     else:
-        rows = np.arange(max(len(standard), _JITTERED_ROWS)) % len(standard)
-        jittered = np.random.default_rng(seed).normal(standard[rows], _JITTER)
-        epochs = 3 + 400_000 // len(rows)
-        steps = {"batch_size": 256, "learning_rate_init": 5e-3, "max_iter": epochs, "n_iter_no_change": epochs}
+        steps = _minibatches(5e-3, 3 + 400_000 // max(len(standard), _JITTERED_ROWS))
         network = MLPRegressor(hidden_layer_sizes=(64, 64), activation="tanh", random_state=seed, **steps)
-        arrays |= _trained(network, np.float32(jittered), np.float32(targets[rows]))[0]
+        arrays |= _trained(network, *_jittered(standard, targets.astype(np.float32), _JITTER, seed))[0]
     errors = np.sqrt(((outputs(arrays, inputs) - actions) ** 2).mean(axis=0))
     return arrays | {"residual": np.maximum(errors, 0.01 * arrays["output"][1])}, True
 
@@ -80,6 +87,30 @@ def log_probabilities(arrays: Arrays, inputs: np.ndarray, n_actions: int) -> np.
         among_seen = log_softmax(np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal, 1.0)
     logs[:, arrays["classes"]] = among_seen
     return logs
+
+
+def _jittered(inputs: np.ndarray, targets: np.ndarray, noise: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Noisy copies of each row."""
+    rows = np.arange(max(len(inputs), _JITTERED_ROWS)) % len(inputs)
+    return np.random.default_rng(seed).normal(inputs[rows], noise).astype(np.float32), targets[rows]
+
+
+def _minibatches(rate: float, epochs: int) -> dict[str, Any]:
+    return {"batch_size": 256, "learning_rate_init": rate, "max_iter": epochs, "n_iter_no_change": epochs}
+
+
+def _averaged(networks: list[Arrays]) -> Arrays:
+    """One wider network that gives the mean of their outputs. Each layer's last row is its biases."""
+    from scipy.linalg import block_diag
+
+    if len(networks) == 1:
+        return networks[0]
+    firsts, middles, lasts = ([network[f"layer{depth}"] for network in networks] for depth in range(3))
+    return {
+        "layer0": np.hstack(firsts),
+        "layer1": np.vstack([block_diag(*(part[:-1] for part in middles)), np.hstack([part[-1] for part in middles])]),
+        "layer2": np.vstack([*(part[:-1] for part in lasts), sum(part[-1] for part in lasts)]) / len(networks),
+    }
 
 
 def _grown(tree: Any, inputs: np.ndarray, targets: np.ndarray) -> Arrays:
