@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rhirl_gym.envs import register_environments
 
 if TYPE_CHECKING:
+    from rhirl_gym.agents.adversarial import AIRL as AIRL
+    from rhirl_gym.agents.adversarial import GAIL as GAIL
     from rhirl_gym.agents.apprenticeship.agent import Apprenticeship as Apprenticeship
     from rhirl_gym.agents.apprenticeship.reinforcement import SB3Solver as SB3Solver
     from rhirl_gym.agents.catalog import load_agent as load_agent
@@ -68,6 +70,8 @@ _HOMES = {
     "NeuralRHIRL": "agents.presets",
     "Intentions": "agents.intentions",
     "BehaviorCloning": "agents.cloning",
+    "GAIL": "agents.adversarial",
+    "AIRL": "agents.adversarial",
     "load_agent": "agents.catalog",
     "scripted_demos": "demos.scripted",
     "random_layout": "envs.navigation.maps",

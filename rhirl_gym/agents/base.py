@@ -44,7 +44,7 @@ class Agent(ABC, Generic[Learned]):
     kind: ClassVar[str]
     """Its name in a saved file."""
     uses_candidates: ClassVar[bool] = True
-    """Whether it takes continuous actions from among a few candidates, which each fit chooses."""
+    """Whether its continuous actions are among a few candidates, which each fit chooses. If not, see `_gaussian`."""
 
     def __init__(self, env: gym.Env, settings: Any) -> None:
         self.env, self.spaces, self.settings = env, Spaces.of(env), settings
@@ -157,6 +157,9 @@ class Agent(ABC, Generic[Learned]):
 
     def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
         """The environment's actions [N, ...], within masks [N, A] if there are any."""
+        if (ranges := self.spaces.ranges) and not self.uses_candidates:
+            means, spread = self._gaussian(learned, states)
+            return ranges.shaped(ranges.clipped(means if deterministic else self._rng.normal(means, spread)))
         scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
         if masks is not None:
             flags = map(self.spaces.choices.mask, masks)
@@ -167,6 +170,10 @@ class Agent(ABC, Generic[Learned]):
             return self.spaces.decode_actions(scores.argmax(axis=1))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return self.spaces.decode_actions(draw(odds / odds.sum(axis=1, keepdims=True), self._rng))
+
+    def _gaussian(self, learned: Learned, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean [N, K] and the spread, before clipping, of continuous actions that are no candidates."""
+        raise NotImplementedError
 
     def _scores(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         """[N, A], of which the best is taken when acting deterministically."""
@@ -217,6 +224,9 @@ class Agent(ABC, Generic[Learned]):
         return acted, phases[:, None]
 
     def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
+        if self.spaces.ranges and not self.uses_candidates:
+            means, spread = self._gaussian(learned, demos.states)
+            return float(-(((demos.actions - means) / spread) ** 2 / 2 + np.log(spread * np.sqrt(2 * np.pi))).sum())
         route, actions = self._followed(learned), self.spaces.indices(demos.actions)
         phases = route and np.concatenate([route.phases(episode.states, loosely=True) for episode in demos])
         return float(self._log_policy(learned, demos.states, phases)[np.arange(len(actions)), actions].sum())

@@ -21,6 +21,8 @@ _CLASSES = {
     "full-horizon": "presets:FullHorizonIRL",
     "neural": "presets:NeuralRHIRL",
     "intentions": "intentions:Intentions",
+    "gail": "adversarial:GAIL",
+    "airl": "adversarial:AIRL",
     "cloning": "cloning:BehaviorCloning",
     "apprenticeship": "apprenticeship.agent:Apprenticeship",
 }
@@ -52,6 +54,8 @@ AGENTS = {
     "intentions": Entry("intentions", "RHIRL for each of several intentions", (*_REHEARSED, "intentions", "follow")),
     "apprenticeship": Entry("apprenticeship", "apprenticeship learning by projection", (*_MATCHING, "method")),
     "max-margin": Entry("apprenticeship", "max-margin apprenticeship learning", _MATCHING, {"method": "max_margin"}),
+    "gail": Entry("gail", "adversarial imitation, with PPO", ("practice_steps",)),
+    "airl": Entry("airl", "adversarial IRL, with PPO", ("practice_steps",)),
     "tree": Entry("cloning", "cloning with a decision tree", ("features",), {"classifier": "tree"}),
     "logistic": Entry("cloning", "cloning with logistic regression", ("features",), {"classifier": "logistic"}),
     "mlp": Entry("cloning", "cloning with a tanh network", ("features",), {"classifier": "mlp"}),

@@ -94,22 +94,8 @@ class BehaviorCloning(Agent[Learned]):
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         return log_probabilities(learned.arrays, learned.inputs(states), self.spaces.n_actions)
 
-    def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
-        if not (ranges := self.spaces.ranges):
-            return super()._act(learned, states, phases, deterministic, masks)
-        means = outputs(learned.arrays, learned.inputs(states))
-        actions = means if deterministic else self._rng.normal(means, learned.arrays["residual"])
-        return ranges.shaped(ranges.clipped(actions))
-
-    def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
-        """For continuous actions, the log of a Gaussian density about the regression, before clipping."""
-        if not self.spaces.ranges:
-            return super()._log_likelihood(learned, demos)
-        errors, spread = (
-            demos.actions - outputs(learned.arrays, learned.inputs(demos.states)),
-            learned.arrays["residual"],
-        )
-        return float(-((errors / spread) ** 2 / 2 + np.log(spread * np.sqrt(2 * np.pi))).sum())
+    def _gaussian(self, learned: Learned, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return outputs(learned.arrays, learned.inputs(states)), learned.arrays["residual"]
 
     def _features(self, arrays: Arrays) -> FeatureSet:
         if self.settings.features is None and not self.spaces.n_states:

@@ -28,7 +28,7 @@ def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:
     return DummyVecEnv([lambda: Encoded(gym.wrappers.TimeLimit(private_copy(env), limit))] * lanes)
 
 
-def _unit_box(ranges: Ranges) -> gym.spaces.Box:
+def unit_box(ranges: Ranges) -> gym.spaces.Box:
     return gym.spaces.Box(-1.0, 1.0, (ranges.size,))
 
 
@@ -43,7 +43,7 @@ class Encoded(gym.Wrapper):
         super().__init__(env)
         self._spaces = spaces = Spaces.of(env)
         self._ranges = None if candidates else spaces.ranges
-        self.action_space = _unit_box(self._ranges) if self._ranges else gym.spaces.Discrete(spaces.n_actions)
+        self.action_space = unit_box(self._ranges) if self._ranges else gym.spaces.Discrete(spaces.n_actions)
         if spaces.n_states:
             self.observation_space = gym.spaces.Discrete(spaces.n_states)
         elif spaces.parts or not isinstance(env.observation_space, gym.spaces.Box):
@@ -75,7 +75,7 @@ class DomainLanes(VecEnv):
         self, env: gym.Env, domain: Domain, lanes: int, limit: int, seed: int, pay: Callable[..., np.ndarray] | None
     ) -> None:
         self._domain, self._limit, self._pay, self._rng = domain, limit, pay, np.random.default_rng(seed)
-        super().__init__(lanes, env.observation_space, _unit_box(domain.ranges) if domain.ranges else env.action_space)
+        super().__init__(lanes, env.observation_space, unit_box(domain.ranges) if domain.ranges else env.action_space)
 
     def reset(self) -> np.ndarray:
         self._states, self._ages = self._domain.starts(self._rng, self.num_envs), np.zeros(self.num_envs, np.int64)
