@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import TypeVar
 
 import numba
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,9 +27,15 @@ def in_threads(function: Callable[[Item], Result], items: Collection[Item], node
 
 def one_blas_thread() -> AbstractContextManager:
     """On matrices as small as ours, BLAS's other threads only spin, and make sums depend on their number."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Found once, since the search takes milliseconds."""
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be limited)
 
-    return threadpool_limits(1, "blas")
+    return ThreadpoolController()
 
 
 @contextmanager

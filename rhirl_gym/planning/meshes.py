@@ -51,7 +51,7 @@ class Listing:
 class Lattice:
     """A grid whose cells are cut into simplices (Kuhn's triangulation): a state lies between D + 1 points, not 2^D."""
 
-    tolerance = 1e-4
+    tolerance = 4e-4
 
     def __init__(self, axes: list[np.ndarray]) -> None:
         self.axes = axes

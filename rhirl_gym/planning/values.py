@@ -11,7 +11,7 @@ from rhirl_gym.planning.meshes import Mesh
 from rhirl_gym.planning.pricing import RewardModel
 
 _CHUNK = 1024  # states
-_SWEEPS_A_POLICY = 8
+_SWEEPS_A_POLICY = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,9 @@ class ValueIteration:
             parts = _leaving(first, *self._steps(states[first : first + _CHUNK]))
             for whole, part in zip(table, parts, strict=True):
                 whole[first : first + _CHUNK] = part
-        return table
+        features, successors, odds = table
+        possible = np.argsort(odds == 0, axis=2, kind="stable")[..., : np.count_nonzero(odds, axis=2).max()]
+        return features, np.take_along_axis(successors, possible, 2), np.take_along_axis(odds, possible, 2)
 
     def _steps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each action's expected features [N, A, P], and its successors on the mesh with discounted odds [N, A, K]."""
