@@ -109,8 +109,11 @@ class Controller:
         self._habits, self._clone, self._n_actions = fit.habits, fit.clone, spaces.n_actions
 
         def add(dynamics: Dynamics, reward: RewardModel, route: Route | None = None) -> None:
+            backup = settings.backup
+            if route and route.exact:  # undiscounted, reaching the target now and after a wait would tie
+                backup = backup._replace(gamma=min(backup.gamma, 0.9))
             planner = (aimed_planner if route else Planner)(
-                dynamics, reward, max(horizon, 1), settings.backup, settings.max_memory
+                dynamics, reward, max(horizon, 1), backup, settings.max_memory
             )
             self.legs.append(Leg(planner, slice(self.size, self.size + reward.size), route))
 

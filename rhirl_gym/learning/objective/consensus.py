@@ -1,6 +1,8 @@
 """Finding the way that the demonstrations have in common. What all of them do is the lesson; the rest is noise."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,14 +35,16 @@ def common_route(walks: list[np.ndarray], extents: np.ndarray, exact: bool, ends
         found = [
             (path[lap], np.ptp(kept[lap])) for path, kept, own in zip(paths, times, laps, strict=True) for lap in own
         ]
-        single = [pair for pair in found if len(pair[0]) < 1.5 * min(len(lap) for lap, _ in found)]
+        usual = np.quantile([len(lap) for lap, _ in found], 0.4, method="lower")
+        single = [pair for pair in found if 0.7 * usual < len(pair[0]) < 1.4 * usual]
         candidates = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap, _ in single[:MOST_PATHS]]
         lap_steps = float(np.mean([steps for _, steps in single]))
     else:
         candidates = [min(paths, key=len)]
     if exact:
-        reference = min(candidates, key=len)
-        path = _in_common(reference, paths)
+        reference = _best_trodden(candidates, paths) if loops else candidates[0]
+        visited = np.mean([(reference[:, None] == path).all(axis=2).any(axis=1) for path in paths], axis=0)
+        path = reference[visited > MOST]
         waypoints, shared = np.flatnonzero(~(ends & (path == reference[-1]).all(axis=1))), np.ones(len(path), bool)
     else:
         matched = [np.array([path[_align(each / units, path / units)] for path in paths]) for each in candidates]
@@ -107,27 +111,12 @@ def _align(reference: np.ndarray, path: np.ndarray) -> np.ndarray:
     return matches
 
 
-def _in_common(reference: np.ndarray, paths: list[np.ndarray]) -> np.ndarray:
-    """The states of `reference` [K, D] that the paths all visit, in order. Where they disagree on the order, as
-    those that come to a place from different sides do, the state that lies furthest out of their way wins."""
-    seen = np.mean([(reference[:, None] == path).all(axis=2).any(axis=1) for path in paths], axis=0)
-    reference = reference[seen > MOST]
-    out_of_way = sum(np.linalg.norm(reference - path[end], axis=1) for path in paths for end in (0, -1))
-    worth = 1 + 0.01 * out_of_way / (1 + np.max(out_of_way, initial=0))
-    return reference[np.mean([_in_order(reference, path, worth) for path in paths], axis=0) > MOST]
-
-
-def _in_order(reference: np.ndarray, path: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    """Which states [K] of `reference` belong to the common subsequence with `path` that has the most `worth` [K]."""
-    best = np.zeros((len(reference) + 1, len(path) + 1))
-    for k, state in enumerate(reference):
-        gains = worth[k] * (path == state).all(axis=1)
-        best[k + 1, 1:] = np.maximum.accumulate(np.maximum(best[k, 1:], best[k, :-1] + gains))
-    common, t = np.zeros(len(reference), bool), len(path)
-    for k in reversed(range(len(reference))):
-        if best[k + 1, t] > best[k, t]:
-            common[k], t = True, int(best[k + 1].searchsorted(best[k + 1, t])) - 1
-    return common
+def _best_trodden(laps: list[np.ndarray], paths: list[np.ndarray]) -> np.ndarray:
+    """Of laps through a finite world, the one whose rarest step the paths take most often."""
+    steps = Counter(pair for path in paths for pair in pairwise(map(tuple, path.tolist())))
+    return max(
+        laps, key=lambda lap: min(steps[pair] for pair in pairwise(map(tuple, [*lap.tolist(), lap[0].tolist()])))
+    )
 
 
 def _outermost(places: np.ndarray) -> int:
