@@ -11,7 +11,7 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 o
 .PHONY: run test test-oldest lint benchmark venv
 
 run: $(VENV)/installed-core
-	$(BIN)/rhirl compare RHIRLLunarLander-v0
+	$(BIN)/python agents/side_by_side.py
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal

@@ -22,6 +22,8 @@ PLAIN = 0.55
 """A detour, in the world's extents, that is meant whatever a goal-seeker does."""
 MEANT, DOUBTFUL = 0.7, 0.5
 """The evidence for a waypoint, in the world's extents, from which it is meant, and from which the report names it."""
+ARRIVING = 0.28
+"""Within this distance, a last turn that is in line with the ending is only a way of arriving."""
 MOST_STARTS = 8
 
 
@@ -100,7 +102,7 @@ def _short_of_arriving(way: Route) -> Route:
     """The last turns belong to the ending, and follow it if it moves."""
     apart = _apart(way.path[way.waypoints], way.path[-1], way)
     matters = apart > 1.5 * NEAR
-    matters[-1] &= not (_in_line(way)[-1] and apart[-1] < PLAIN)
+    matters[-1] &= not (_in_line(way)[-1] and apart[-1] < ARRIVING)
     return up_to(way, np.flatnonzero(matters).max(initial=0) + 1)
 
 
