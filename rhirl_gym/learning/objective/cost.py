@@ -67,6 +67,11 @@ class Objective:
     def task(self) -> str:
         return "route" if self.route else self.finale
 
+    @property
+    def paced(self) -> bool:
+        """Whether it is better to finish sooner."""
+        return self.finale == "reach" or self.endings is not None
+
     def within(self, dynamics: Dynamics) -> "Objective":
         """For a changed world. In a finite one, a waypoint that can no longer be walked through is dropped."""
         if not (route := self.route) or dynamics.states is None:
@@ -75,7 +80,7 @@ class Objective:
         passable = set(map(tuple, next_states[~terminated].tolist()))
         kept = np.array([tuple(point) in passable for point in route.path.tolist()])
         if not (count := kept[route.waypoints].sum()):
-            raise ValueError("no waypoint of the route can be passed in this world")
+            return self
         return replace(self, route=replace(route, path=route.path[kept], waypoints=np.arange(count), done=int(count)))
 
     def step_limits(self, env_limit: int | None) -> tuple[int, int]:
@@ -84,7 +89,7 @@ class Objective:
         most = env_limit or max(LONGEST, 2 * longest)
         if self.ends:
             return min(max(mean * (2 if self.route else 1), 100), most), most
-        wanted = LONGEST if self.fell else 3 * longest if self.finale == "reach" else longest
+        wanted = LONGEST if self.fell else 3 * longest if self.paced else longest
         wanted = 2 * int(self.route.lap_steps) if self.route and self.route.lap_steps else wanted
         return (min(max(wanted, 100), most),) * 2
 
@@ -126,8 +131,9 @@ class Objective:
             else:
                 late = times >= steps[rollouts.lanes] * 3 // 4
                 away = rollouts.totals(away * late) / rollouts.totals(late)
+            away[ended_well] = 0
             finished, shortfall = ~ended_badly & (away * FAR < 1), np.where(ended_badly, 2 - steps / steps.max(), away)
-        if self.finale == "reach":
+        if self.paced:
             pace = (
                 np.where(ended_well & (progress == 1), steps, steps.max()) / self.lengths[0]
             )  # a bad ending saves no time

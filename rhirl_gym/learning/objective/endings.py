@@ -115,10 +115,12 @@ def falls(episodes: list[Episode], chance: Rollouts) -> float:
         return (states < low) | (states > high)
 
     fatal = crossed(chance.visits[chance.lasts][chance.terminated]).mean(axis=0) >= 0.2
+    crashes = np.abs(chance.visits - chance.transitions.states)[chance.lasts[chance.terminated]]
 
     def fell(path: np.ndarray) -> bool:
         speeds = np.abs(np.diff(path, axis=0))
-        return bool((fatal & crossed(path[-1]) & (speeds[-1] > 1.1 * np.median(speeds, axis=0))).any())
+        gentle = np.maximum(0.75 * np.median(speeds, axis=0), 0.3 * np.median(crashes, axis=0))
+        return bool((fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
 
     return float(np.mean([fell(episode.observations) for episode in episodes]))
 

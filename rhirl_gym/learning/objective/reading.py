@@ -81,15 +81,16 @@ def read(
     coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
     extents, tolerance = _places(world, kept, chance, coordinates, rng)
     walks = [episode.observations for episode in whole]
-    way = None if fell or lucky else common_route(walks, extents, world.finite, ends, may_loop=not ends)
+    routed = not (fell or lucky) and (not world.finite or _steerable(world, kept.states))
+    way = None if not routed else common_route(walks, extents, world.finite, ends, may_loop=not ends)
     finale = (
         "reach" if ends else "survive" if fell else _finale(whole, extents, way, chance, task, bool(timed_out), report)
     )
     if way and way.lap_steps and finale != "survive":
         way = common_route(walks, extents, world.finite, ends, may_loop=False)
-    if finale == "reach" and not ends and chance and not world.finite:  # it may end where they were stopped
+    if finale != "survive" and not ends and chance and not world.finite:  # it may end where they were stopped
         good = endings.among_approaches(whole, features, chance)[0]
-    lasts = [last_quarter(episode) if finale == "stay" else episode.observations[-1:] for episode in whole]
+    lasts = [last_quarter(episode) if finale == "stay" and not good else episode.observations[-1:] for episode in whole]
     objective = Objective(
         finale,
         ends,
@@ -168,6 +169,13 @@ def _places(
     columns = coordinates(after).reshape(*shape, coordinates.coordinates)
     near = NEAR * place_units(coordinates(states), columns, np.ptp(coordinates(seen), axis=0))
     return place_units(states, after.reshape(*shape, -1), extents), near
+
+
+def _steerable(world: World, states: np.ndarray) -> bool:
+    """Whether actions bear on every variable that changes. A finite world's route is exact, so it needs that."""
+    pairs = world.dynamics.every_action(subsample(states, 500))
+    after = world.dynamics.outcomes(*pairs)[0].reshape(len(pairs[1]) // world.spaces.n_actions, -1, states.shape[1])
+    return bool((np.ptp(after, axis=1).any(axis=0) | (np.ptp(states, axis=0) == 0)).all())
 
 
 def _finale(
