@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rhirl_gym.agents.presets import NeuralRHIRL as NeuralRHIRL
     from rhirl_gym.agents.rhirl import RHIRL as RHIRL
     from rhirl_gym.agents.teaching import dagger as dagger
+    from rhirl_gym.agents.tracker import Tracker as Tracker
     from rhirl_gym.demos.episodes import Demos as Demos
     from rhirl_gym.demos.episodes import Episode as Episode
     from rhirl_gym.demos.formats import load_demos as load_demos
@@ -70,6 +71,7 @@ _HOMES = {
     "NeuralRHIRL": "agents.presets",
     "Intentions": "agents.intentions",
     "BehaviorCloning": "agents.cloning",
+    "Tracker": "agents.tracker",
     "GAIL": "agents.adversarial",
     "AIRL": "agents.adversarial",
     "load_agent": "agents.catalog",

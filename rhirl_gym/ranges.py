@@ -109,7 +109,7 @@ class Ranges:
         if self.size > MOST_PARTS:
             raise ValueError(
                 f"a lookahead takes continuous actions of at most {MOST_PARTS} parts, but these have {self.size}; "
-                "use BehaviorCloning, or GAIL if the environment can afford the steps"
+                "use Tracker (--agent tracker), or BehaviorCloning if the environment cannot afford practice"
             )
 
     def fitted_to(self, actions: np.ndarray) -> "Ranges":

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import rhirl_gym as rg
+from benchmarks.continuous import trial
 from rhirl_gym.ranges import Ranges
 
 LANDER, CAR = "RHIRLLunarLander-v0", "RHIRLMountainCar-v0"
@@ -63,11 +64,8 @@ def test_candidates_lie_where_the_demonstrator_acts(bound):
 
 
 def test_the_lander_lands_from_two_flights_and_after_a_transfer():
-    env = gym.make(LANDER, continuous=True)
-    agent = rg.RHIRL(env).fit(rg.scripted_demos(env, seed=1))
-    changed = gym.make(LANDER, continuous=True, pad=(40, 55, 0, 10), gravity=-0.12)
-    assert rg.evaluate(agent, env).success_rate >= 0.95 and agent.report.match >= 0.95
-    assert rg.evaluate(agent.transfer(changed), changed).success_rate >= 0.9
+    row = trial(LANDER, "rhirl", None, seed=1)
+    assert row["score"] >= 95 and row["transferred"] >= 90 and not row["warned"]
 
 
 def test_the_candidates_go_with_the_agent(car, driver, tmp_path):
@@ -133,7 +131,7 @@ def test_intentions_share_their_candidates(car):
 def test_many_parts_are_refused_by_a_lookahead_and_cloned(car):
     space = gym.spaces.Box(-1, 1, (2, 2))
     env = gym.wrappers.TransformAction(car[0], lambda action: action[0, :1], space)
-    with pytest.raises(ValueError, match="at most 3 parts, but these have 4; use BehaviorCloning"):
+    with pytest.raises(ValueError, match="at most 3 parts, but these have 4; use Tracker"):
         rg.RHIRL(env)
     demos = rg.collect(lambda state: np.full((2, 2), np.tanh(500 * state[1] + 0.5)), env, 1)
     clone = rg.BehaviorCloning(env).fit(demos)

@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 
 import rhirl_gym as rg
 from benchmarks.toys import Puck, PuckEnv, puck_demos, puck_features
-from rhirl_gym.agents.catalog import AGENTS, make_agent
+from rhirl_gym.agents import catalog
+from rhirl_gym.agents.catalog import make_agent
 
 LAYOUT = ["..R...B", ".Y..G..", "...P...", "G....R."]
+AGENTS = [name for name in catalog.AGENTS if name != "tracker"]  # it takes only continuous actions
 every_agent = pytest.mark.parametrize("name", AGENTS)
 
 

@@ -1,0 +1,108 @@
+"""Learning with continuous actions, beside cloning and the adversarial baselines.
+
+    python benchmarks/continuous.py [--experts FOLDER] [--only Pendulum-v1] [--agents rhirl mlp] [--sets 5] [--steps N]
+
+Gymnasium's tasks need trained experts: a folder with a file NAME_*.npz for each, and a policy.py whose
+`load_policy(path, high)` gives a function from an observation to an action. Each set has its own demonstrations,
+learner seed and starts. Tune on one range of seeds, and report another.
+"""
+
+import argparse
+import runpy
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+import rhirl_gym as rg
+from rhirl_gym.agents.catalog import make_agent
+
+AGENTS = "rhirl", "tracker", "mlp", "gail", "airl"
+
+
+class Task(NamedTuple):
+    episodes: int
+    steps: int
+    """For Tracker, GAIL and AIRL. RHIRL has its defaults."""
+    starts: int
+    changed: dict[str, Any] | None = None
+    """For one of our own environments, the world to transfer to."""
+
+
+TASKS = {
+    "RHIRLLunarLander-v0": Task(2, 60_000, 100, {"pad": (40, 55, 0, 10), "gravity": -0.12}),
+    "RHIRLMountainCar-v0": Task(1, 30_000, 100, {"force": 0.0008}),
+    "CartPole-v1": Task(1, 50_000, 20),
+    "Pendulum-v1": Task(3, 30_000, 50),
+    "MountainCarContinuous-v0": Task(1, 30_000, 10),
+    "LunarLanderContinuous-v3": Task(1, 60_000, 20),
+    "Swimmer-v5": Task(1, 60_000, 3),
+    "Hopper-v5": Task(1, 200_000, 10),
+    "Walker2d-v5": Task(1, 200_000, 10),
+    "HalfCheetah-v5": Task(1, 200_000, 10),
+}
+
+
+def expert_for(name: str, env: gym.Env, folder: Path | None) -> Any:
+    """None if there is none. CartPole, whose actions are discrete, is here to try GAIL and AIRL on."""
+    if name == "CartPole-v1":
+        return lambda state: int(state @ [0.02, 0.1, 1, 0.5] > 0)
+    if folder is None or (path := next(folder.glob(f"{name.partition('-')[0]}_*.npz"), None)) is None:
+        return None
+    return runpy.run_path(str(folder / "policy.py"))["load_policy"](path, env.action_space.high)
+
+
+def trial(name: str, agent_name: str, expert: Any, seed: int, steps: int | None = None) -> dict[str, float]:
+    """One set. The score is the success rate in our own environments, and otherwise the return."""
+    task = TASKS[name]
+    env = gym.make(name, continuous=True) if task.changed else gym.make(name)
+    demos = rg.collect(expert, env, task.episodes, seed) if expert else rg.scripted_demos(env, task.episodes, seed=seed)
+    budget = {} if agent_name in ("rhirl", "mlp") else {"practice_steps": steps or task.steps}
+    with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
+        agent = make_agent(agent_name, env, seed, **budget).fit(demos)
+        scored, report = rg.evaluate(agent, env, task.starts, seed), agent.report
+        row = {"score": scored.mean_return, "warned": bool(report.warnings), "steps": report.env_steps}
+        row |= {"seconds": report.cpu_seconds, "ms": 1e3 * scored.decision_seconds}
+        if task.changed:
+            changed = gym.make(name, continuous=True, **task.changed)
+            moved = rg.evaluate(agent.transfer(changed), changed, task.starts, seed)
+            row |= {"score": 100 * scored.success_rate, "transferred": 100 * moved.success_rate}
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--experts", type=Path)
+    parser.add_argument("--only", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
+    parser.add_argument("--sets", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--steps", type=int, help="in place of each task's, for Tracker, GAIL and AIRL")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.sets)
+    print("| Task | Agent | Score | By set | Transferred | Warned | Steps | CPU s | Decision ms |\n" + "|---" * 9 + "|")
+    for name in options.only:
+        task, expert = TASKS[name], None
+        if not task.changed:
+            if (expert := expert_for(name, env := gym.make(name), options.experts)) is None:
+                print(f"| {name} | not run: --experts has none for it |")
+                continue
+            returns = [rg.evaluate(expert, env, task.starts, seed).mean_return for seed in seeds]
+            print(f"| {name} | expert | {np.mean(returns):.0f} | {', '.join(f'{r:.0f}' for r in returns)} |")
+        for agent in options.agents:
+            try:
+                rows = [trial(name, agent, expert, seed, options.steps) for seed in seeds]
+            except ValueError as refusal:
+                print(f"| {name} | {agent} | refused: {refusal} |")
+                continue
+            mean = {key: np.mean([row[key] for row in rows]) for key in rows[0]}
+            cells = [name, agent, f"{mean['score']:.1f}", ", ".join(f"{row['score']:.0f}" for row in rows)]
+            cells += [f"{mean['transferred']:.1f}" if task.changed else "", f"{sum(row['warned'] for row in rows)}"]
+            cells += [f"{mean['steps']:,.0f}", f"{mean['seconds']:.1f}", f"{mean['ms']:.2f}"]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

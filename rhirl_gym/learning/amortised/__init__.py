@@ -1,0 +1,1 @@
+"""A network that does the work of a lookahead, where actions have too many parts to try them."""
