@@ -1,6 +1,6 @@
 """The figures in docs/rewards.md, over fresh scripted demonstrations.
 
-python benchmarks/rewards.py [full-horizon] [neural] [domains] [intentions] [--sets 20] [--first-seed 1000]
+python -m benchmarks.rewards [full-horizon] [neural] [domains] [intentions] [value] [maps] [routes]
 """
 
 import argparse
@@ -10,6 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 import rhirl_gym as rg
+from benchmarks.lessons import lander
+from benchmarks.lessons.trials import ModelTrial, draw, perform
 from rhirl_gym.learning.report import PoorFitWarning
 
 NAVIGATION = "RHIRLNavigation-v0"
@@ -109,7 +111,114 @@ def suits(walk, world):
     return ours == theirs
 
 
-PARTS = {"full-horizon": full_horizon, "neural": neural, "domains": domains, "intentions": intentions}
+def random_map(seed):
+    return gym.make(NAVIGATION, layout=rg.random_layout(seed=seed))
+
+
+def crowded_map(seed):
+    """Twice as many coloured cells as usual, so that the harmless yellow ones must often be crossed."""
+    first, second = (np.array([list(row) for row in rg.random_layout(seed=[seed, n])]) for n in (0, 1))
+    cells = np.where((first == ".") & (second != "B"), second, first)
+    return gym.make(NAVIGATION, layout=["".join(row) for row in cells])
+
+
+def known_reward(env, costs):
+    """1 for the goal, and `costs` [4] for entering red, green, yellow and purple."""
+    colours = env.unwrapped.model.feature_sets()["colours"]
+    return lambda states, actions, next_states, terminated: colours(next_states) @ [1, *-costs]
+
+
+def optimal_walker(env, reward, rng):
+    """Plain value iteration at a discount of 0.99, with ties drawn at random."""
+    model = env.unwrapped.model
+    states, actions = model.states.repeat(4, axis=0), np.tile(np.arange(4), len(model.states))
+    next_states, terminated, _ = model.move(states, actions)
+    rows = {tuple(state): row for row, state in enumerate(model.states.tolist())}
+    following, paid = (
+        np.array([rows[tuple(s)] for s in next_states.tolist()]),
+        reward(states, actions, next_states, terminated),
+    )
+    q = np.zeros((len(rows), 4))
+    for _ in range(300):
+        q = (paid + 0.99 * ~terminated * q.max(axis=1)[following]).reshape(-1, 4)
+    return lambda state: int(rng.choice(np.flatnonzero((row := q[rows[tuple(state.tolist())]]) > row.max() - 1e-12)))
+
+
+def value(seeds):
+    """Ten optimal walks on one random map; then what a full planner loses on another, with that very reward."""
+    for name in ("graded", "forbidding"):
+        for learner in (rg.FullHorizonIRL, rg.RHIRL):
+            losses, distances = [], []
+            for seed in seeds:
+                rng, env, new = np.random.default_rng(seed), random_map(2 * seed), random_map(2 * seed + 1)
+                costs = rng.uniform(0, 0.1, 4) if name == "graded" else np.array([10.0, 10, 0, 10])
+                walks = rg.collect(optimal_walker(env, known_reward(env, costs), rng), env, 10, seed)
+                agent = learner(env, seed=seed, task="reach").fit(walks).transfer(new, rehearse=False)
+                losses.append(100 * rg.value_difference(agent, known_reward(new, costs)).share)
+                distances.append(rg.reward_distance(agent, known_reward(new, costs)))
+            title = (
+                f"{name}, {learner.__name__}: under 2% in {np.sum(np.less(losses, 2))}, median {np.median(losses):.1f}%"
+            )
+            show(title, percent_lost=losses, distance=distances)
+
+
+def curves(lessons, most):
+    """Each lesson is an environment, first demonstrations, a teacher from a start, and a judge of an agent."""
+    scores = {"random": [], "suggested": []}
+    for seed, (env, first, teach, judge) in lessons:
+        begun = rg.RHIRL(env, seed=seed).fit(first)
+        for way, curve in scores.items():
+            rng, demos, agent = np.random.default_rng([seed, 7]), list(first), begun
+            curve.append([judge(agent)])
+            while len(demos) < most:
+                drawn = env.unwrapped.model.starts(rng, 1)
+                demos.append(teach((drawn if way == "random" else agent.suggest_starts(seed=len(demos)))[0]))
+                agent = rg.RHIRL(env, seed=seed).fit(demos)
+                curve[-1].append(judge(agent))
+    for way, curve in scores.items():
+        reached = np.pad(np.array(curve) >= 0.95, [(0, 0), (0, 1)], constant_values=True).argmax(axis=1) + len(first)
+        print(f"{way:<10} scores from {len(first)} demonstrations on: {np.mean(curve, axis=0).round(3)}")
+        print(f"{'':<10} needed for 95%, where {most + 1} is never: mean {reached.mean():.2f}, {reached}", flush=True)
+
+
+def maps(seeds):
+    """Suggested starts against random ones, from one walk on a crowded map. The score is the share of clean trips."""
+
+    def lesson(seed):
+        env = crowded_map(seed)
+        model = env.unwrapped.model
+        best = rg.scripted_demos(env, starts=model.starts(np.random.default_rng([seed, 8]), 100))
+        starts, least = [walk.states[0] for walk in best], [model.move(w.states, w.actions)[2].sum() for w in best]
+
+        def judge(agent):
+            result = rg.evaluate(agent, env, starts=starts)
+            return np.mean(result.successes & (result.obstacles <= least))
+
+        first = rg.scripted_demos(env, starts=model.starts(np.random.default_rng([seed, 9]), 1))
+        return env, first, lambda start: rg.scripted_demos(env, seed=seed, starts=[start])[0], judge
+
+    curves(((seed, lesson(seed)) for seed in seeds), 6)
+
+
+def routes(seeds):
+    """The same, from one flight by waypoints to the pad. The score is the share of starts, anywhere, that fly it."""
+
+    def lesson(seed):
+        rng, style = draw("lander-waypoints", seed)
+        env, route = lander.plan("lander-waypoints", rng)
+
+        def teach(start):
+            return perform(env, lander.Pilot(env, route, style, 1.5, rng), options={"state": start})
+
+        trial = ModelTrial(env, 0.95, env.unwrapped.model.starts(rng, 100), route.judge)
+        return env, [lander.fly(env, route, route.takeoffs[0], style, 1.5, rng)], teach, trial.score
+
+    curves(((seed, lesson(seed)) for seed in seeds), 4)
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part for part in (full_horizon, neural, domains, intentions, value, maps, routes)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

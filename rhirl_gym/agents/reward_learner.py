@@ -163,7 +163,7 @@ class RewardLearner(Agent[Learned]):
         limit = objective.step_limits(learned.world.step_limit)[1] if objective else EXPLAINED_STEPS
         with one_blas_thread():
             rollouts, met = self._tried(max(CANDIDATES, 2 * n), limit, checks.whole("seed", seed))
-            disputed = queries.disputes(rollouts, met, learned.policy(), self._committee(COMMITTEE))
+            disputed = queries.disputes(rollouts, met, learned.policy(), self._committee(COMMITTEE, np.random.default_rng(seed)))
             judged: Any = getattr(learned, "controller", learned)
             matches = objective.judge(judged.features, False, rollouts).matches if objective else rollouts.steps > 0
         starts = met.states[rollouts.times == 0]
@@ -223,12 +223,10 @@ class RewardLearner(Agent[Learned]):
         """How it would act with other weights [P]."""
         return replace(self._learned, fit=replace(self._learned.fit, weights=weights)).policy()  # type: ignore[type-var]
 
-    def _committee(self, size: int) -> Iterable[Policies]:
+    def _committee(self, size: int, rng: np.random.Generator) -> Iterable[Policies]:
         """The policies of at most `size` rewards that the demonstrations leave plausible."""
-        try:
-            return map(self._under, self.posterior_samples(size))
-        except (AttributeError, ValueError):  # it keeps no posterior
-            return []
+        posterior = getattr(self._learned.fit, "posterior", None)
+        return [] if posterior is None else map(self._under, posterior.sample(size, rng))
 
     def _tried(self, n_starts: int, max_steps: int, seed: int) -> tuple[Rollouts, explaining.Decisions]:
         """Its own episodes from fresh starts, and each decision in them, in the same order."""

@@ -37,3 +37,10 @@ def test_every_reward_learner_explains_itself_and_stays_as_it_was(learner):
     before = agent._arrays().keys()
     assert agent.explain().influences[0].effect > 0.1
     assert agent._arrays().keys() == before
+
+
+def test_what_the_demonstrations_never_bore_on_is_unsure():
+    env = gym.make("RHIRLNavigation-v0", layout=[".......", ".R.R.R.", "...R..B", ".R...R."])
+    agent = rg.RHIRL(env, 3, rehearse=False, check=False).fit(rg.scripted_demos(env, 12))
+    sure = {each.name: each.sure for each in agent.explain().influences}
+    assert sure["red"] and sure["green"] is False

@@ -21,7 +21,7 @@ def test_it_suggests_where_it_fails():
     agent.weights = [{"red": -50, "distance to blue": -1}.get(name, 0) for name in agent.feature_names]
     starts = agent.suggest_starts(4)
     assert len(np.unique(starts, axis=0)) == 4 and not rg.evaluate(agent, env, starts=starts).successes.any()
-    assert rg.evaluate(agent, env).success_rate > 0.4
+    assert rg.evaluate(agent, env).success_rate > 0.4 and np.array_equal(starts, agent.suggest_starts(4))
     with pytest.raises(ValueError, match="n must"):
         agent.suggest_starts(0)
 

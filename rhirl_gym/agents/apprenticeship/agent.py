@@ -267,7 +267,7 @@ class Apprenticeship(RewardLearner[Learned]):
         solver = self.solver if self.solver in PLANNERS.values() else PLANNERS["auto"]
         return as_policies(solver(self._learned.solutions.task, weights), self.spaces.n_actions)
 
-    def _committee(self, size: int) -> Iterable[Policies]:
+    def _committee(self, size: int, rng: np.random.Generator) -> Iterable[Policies]:
         """The policies with the greatest shares of the mixture."""
         shares = np.zeros(0) if self._learned.fit.history is None else self.mixture[1:]
         numbers = 1 + np.argsort(-shares, kind="stable")[: min(size, np.count_nonzero(shares))]
