@@ -163,7 +163,9 @@ class RewardLearner(Agent[Learned]):
         limit = objective.step_limits(learned.world.step_limit)[1] if objective else EXPLAINED_STEPS
         with one_blas_thread():
             rollouts, met = self._tried(max(CANDIDATES, 2 * n), limit, checks.whole("seed", seed))
-            disputed = queries.disputes(rollouts, met, learned.policy(), self._committee(COMMITTEE, np.random.default_rng(seed)))
+            disputed = queries.disputes(
+                rollouts, met, learned.policy(), self._committee(COMMITTEE, np.random.default_rng(seed))
+            )
             judged: Any = getattr(learned, "controller", learned)
             matches = objective.judge(judged.features, False, rollouts).matches if objective else rollouts.steps > 0
         starts = met.states[rollouts.times == 0]
