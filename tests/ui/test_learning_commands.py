@@ -46,6 +46,12 @@ def test_train_passes_on_the_agent_and_its_options():
     assert rg.load_agent("a").classifier == "tree"
 
 
+def test_train_can_choose_the_horizon():
+    rhirl("train car.jsonl --horizon auto --no-rehearse")
+    agent = rg.load_agent("car.agent")
+    assert agent.settings.horizon == "auto" and agent.horizon >= 1
+
+
 def test_the_task_is_passed_on():
     rhirl("train car.jsonl --task survive --no-rehearse")
     assert rg.load_agent("car.agent").task == "survive"
@@ -99,6 +105,8 @@ def test_without_sb3_one_line_says_what_to_install(monkeypatch):
         ("train car.jsonl --out car.jsonl", "left alone"),
         ("train car.jsonl --agent tree --hurry", "no option hurry"),
         ("train car.jsonl --option seed=3", "no option seed"),
+        ("train car.jsonl --horizon -1", "from 0, or auto"),
+        ("train car.jsonl --horizon far", "from 0, or auto"),
         ("evaluate", "either a saved agent"),
         ("evaluate car.jsonl", "not a saved agent"),
         ("compare Lander", "one of RHIRLLunarLander-v0"),

@@ -161,7 +161,7 @@ def drop(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a file's episodes without some of them; with no choice given, without the bad ones."""
+    """Write a file without some of its episodes. With no choice given, the bad ones are left out."""
     from rhirl_gym.demos.tidying import faults
 
     format, found = _checked_out(out, format, force), _open(file, env_id, settings)

@@ -12,7 +12,9 @@ from rhirl_gym.ui.commands.shared import EnvId, Seed, Settings, Starts, parse_st
 def plot(
     file: AgentFile = None,
     demos: Annotated[Path | None, typer.Option(help="Demonstrations to draw as well.")] = None,
-    out: Annotated[Path | None, typer.Option(help="A .png, .pdf or .svg; by default AGENT.png.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .png, .pdf or .svg; by default, AGENT's whole name + .png.")
+    ] = None,
     episodes: Annotated[int, typer.Option(min=0, max=1000, help="The number of the agent's paths.")] = 4,
     variables: Annotated[str | None, typer.Option(help="The two to draw, by name or number: x,vx.")] = None,
     starts: Starts = None,
@@ -22,7 +24,7 @@ def plot(
     vecnormalize: VecNormalizeFile = None,
     seed: Seed = 0,
 ) -> None:
-    """Draw an agent's learned reward, with its paths and the demonstrations on top, and what matters to it."""
+    """Draw an agent's learned reward. Its paths and the demonstrations go on top, and what matters to it below."""
     from rhirl_gym.demos.formats import load_demos
     from rhirl_gym.ui.plots.reward import agent_figure
     from rhirl_gym.ui.plots.style import figure_format, save_figure

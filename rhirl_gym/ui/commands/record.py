@@ -1,13 +1,12 @@
 """`rhirl record`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rhirl_gym.agents.catalog import AGENTS
-from rhirl_gym.ui.commands.shared import EnvArgument, Settings, chosen_env, parse_settings, parse_value
+from rhirl_gym.ui.commands.shared import EnvArgument, Settings, chosen_env, command_line, parse_settings, parse_value
 
 
 def record(
@@ -29,7 +28,7 @@ def record(
     task: Annotated[str | None, typer.Option(help="The lesson: reach, stay, survive or route. Else inferred.")] = None,
     out: Annotated[Path | None, typer.Option(help="Save each agent that is fitted to this file.")] = None,
 ) -> None:
-    """Demonstrate by keyboard; then fit an agent, watch it and correct it, in the same window."""
+    """Demonstrate by keyboard. Then fit an agent, watch it and correct it, in the same window."""
     import rhirl_gym as rg
 
     before = _written(out)
@@ -53,11 +52,11 @@ def record(
     corrections = sum(episode.fragment for episode in demos)
     print(f"{file} now holds demonstrations: {len(demos) - corrections}, corrections: {corrections}")
     if _written(out) != before:
-        print(f"Saved {out}. Next:", shlex.join(["rhirl", "evaluate", str(out)]))
+        print(f"Saved {out}. Next:", command_line("rhirl", "evaluate", out))
         return
     if out is not None:
         print(f"No agent was saved to {out}.")
-    print("Next:", shlex.join(["rhirl", "train", str(file), "--out", str(out or file.with_suffix(".agent"))]))
+    print("Next:", command_line("rhirl", "train", file, "--out", out or file.with_suffix(".agent")))
 
 
 def _written(file: Path | None) -> int | None:

@@ -21,7 +21,7 @@ def reproduce(
     paper: Annotated[str, typer.Option(help=f"Whose experiments to run: {', '.join(PAPERS)}.")] = "both",
     as_json: AsJson = False,
 ) -> None:
-    """Regenerate the tables and figures of the RHIRL and apprenticeship learning papers."""
+    """Regenerate the two papers' tables and figures. They are the papers on RHIRL and apprenticeship learning."""
     from rhirl_gym.evaluation.lecture import reproduction as lecture
     from rhirl_gym.evaluation.paper import reproduction, tables
     from rhirl_gym.files import replacing

@@ -39,11 +39,21 @@ def agent_options(options: list[str] | None, hurry: bool, no_rehearse: bool, tas
     return chosen | ({"hurry": True} if hurry else {}) | ({"rehearse": False} if no_rehearse else {})
 
 
+def _horizon(text: str | None) -> int | str | None:
+    if text is None or text == "auto":
+        return text
+    if not text.isdecimal():
+        raise ValueError(f"--horizon takes a whole number from 0, or auto; got {text!r}")
+    return int(text)
+
+
 def train(
     file: Annotated[Path, typer.Argument(help="Demonstrations, in any supported format.")],
-    out: Annotated[Path | None, typer.Option(help="Where to save the agent; by default, FILE's name + .agent.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to save the agent; by default, FILE's stem + .agent.")] = None,
     agent: Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")] = "rhirl",
-    horizon: Annotated[int | None, typer.Option(min=0, help="Steps of lookahead; each domain has a default.")] = None,
+    horizon: Annotated[
+        str | None, typer.Option(metavar="STEPS|auto", help="Steps of lookahead; each domain has a default.")
+    ] = None,
     task: TaskOption = None,
     hurry: Hurry = False,
     no_rehearse: NoRehearsal = False,
@@ -59,7 +69,7 @@ def train(
     demos, config = open_demos(file, env_id, settings)
     out = out or (file.with_suffix(".agent") if file.is_file() else Path(f"{file}.agent"))
     check_replaceable(out, "a saved agent", is_agent_file)
-    chosen = {"horizon": horizon} | agent_options(options, hurry, no_rehearse, task)
+    chosen = {"horizon": _horizon(horizon)} | agent_options(options, hurry, no_rehearse, task)
     learner = make_agent(agent, config.make(), seed, **chosen)
     with progress_bars() as progress, fit_warnings_unprinted():
         learner.fit(demos, progress=progress)

@@ -23,7 +23,7 @@ def watch(
     vecnormalize: VecNormalizeFile = None,
     seed: Seed = 0,
 ) -> None:
-    """Play an agent over its learned reward, or replay demonstrations, in a window or to a GIF."""
+    """Play an agent or demonstrations, in a window or to a GIF. An agent flies over its learned reward."""
     from rhirl_gym.ui import watch as playing
 
     playing.check_output(gif)

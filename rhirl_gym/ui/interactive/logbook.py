@@ -3,14 +3,10 @@
 import os
 from dataclasses import replace
 
-from filelock import FileLock
-
 from rhirl_gym.demos.episodes import Demos, Episode
-from rhirl_gym.demos.formats.jsonl import Recording, write
+from rhirl_gym.demos.formats.jsonl import Recording, lock, write
 from rhirl_gym.envs.config import EnvConfig
 from rhirl_gym.files import replacing
-
-LOCK_SECONDS = 10
 
 
 class Logbook:
@@ -35,8 +31,7 @@ class Logbook:
 
     def mark_last(self, failed: bool) -> None:
         """The file is written anew, under the lock by which recordings take turns."""
-        target = self.path.resolve()
-        with FileLock(target.with_name(f".{target.name}.lock"), timeout=LOCK_SECONDS):
+        with lock(self.path):
             episodes = list(self.demos())
             if self.last is None or self.last not in episodes:
                 raise ValueError(f"{self.path.name} no longer holds the episode")
