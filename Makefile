@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")
 
-.PHONY: run test test-oldest lint benchmark venv
+.PHONY: run test test-oldest lint benchmark docs venv
 
 run: $(VENV)/installed-core
 	$(BIN)/python agents/side_by_side.py
@@ -31,6 +31,10 @@ lint: $(VENV)/installed-dev
 benchmark: $(VENV)/installed-core
 	$(BIN)/python -m benchmarks.speed
 
+# The manual as a site: open site/index.html. A broken link fails the build.
+docs: $(VENV)/installed-docs
+	$(BIN)/mkdocs build
+
 # An environment left by an older Python, or without pip, is made again.
 venv:
 	@$(BIN)/python -c 'import pip; $(NEW_ENOUGH)' 2>/dev/null || { \
@@ -40,6 +44,10 @@ $(VENV)/installed-core: setup.cfg | venv
 	$(INSTALL) -e .
 	touch $@
 
+$(VENV)/installed-docs: setup.cfg | venv
+	$(INSTALL) -e ".[docs]"
+	touch $@ $(VENV)/installed-core
+
 $(VENV)/installed-dev: setup.cfg | venv
 	$(INSTALL) $(PINS) -e ".[dev]"
-	touch $@ $(VENV)/installed-core
+	touch $@ $(VENV)/installed-core $(VENV)/installed-docs

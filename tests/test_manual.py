@@ -1,10 +1,14 @@
-"""The examples, and the code in the README and the docs, run as written."""
+"""The examples, and the code in the README and the docs, run as written. The site builds."""
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+import rhirl_gym as rg
 
 ROOT = Path(__file__).parents[1]
 SCRIPTS = sorted(path for folder in ("envs", "agents", "demos") for path in (ROOT / folder).glob("*.py"))
@@ -37,3 +41,15 @@ def test_page_runs_and_its_links_lead_somewhere(page):
             exec(compiled, namespace)
     links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_site_builds_with_every_public_name_and_no_broken_link(tmp_path):
+    pytest.importorskip("mkdocs")
+    site = tmp_path / "site"
+    built = subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", site], cwd=ROOT, capture_output=True)
+    assert built.returncode == 0, built.stderr.decode()
+    reference = (site / "reference.html").read_text("utf-8")
+    assert [name for name in rg.__all__ if f'id="rhirl_gym.{name}"' not in reference] == []
+    links = re.findall(r'href="([\w.-]+)[#"]', "".join(page.read_text("utf-8") for page in site.glob("*.html")))
+    assert {"tutorial.ipynb", "file-CHANGELOG.md.html"} <= set(links)
+    assert [link for link in set(links) if not (site / link).exists()] == []
