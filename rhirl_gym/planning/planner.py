@@ -81,7 +81,12 @@ class Planner:
         """The Q-values of each row of weights [C, P]."""
         if self.dynamics.states is None:
             return lambda states, groups: self.search(states, weights, groups)
-        tables = np.array(in_threads(self._solve, weights, self._everywhere[0].reach.sum()))
+        tables = np.empty((len(weights), len(self._listing.states), self.dynamics.n_actions))
+
+        def solve(row: int) -> None:
+            tables[row] = self._solve(weights[row])
+
+        in_threads(solve, range(len(weights)), self._everywhere[0].reach.sum())
         return lambda states, groups: tables[groups, self._listing.numbers(states)]
 
     def horizon_within(self, nodes: int, states: np.ndarray) -> int:

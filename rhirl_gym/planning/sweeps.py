@@ -19,6 +19,8 @@ from rhirl_gym.planning.graph import Graph
 ENDINGS = ("absorb", "stop", "continue")
 _ABSORB, _STOP, _CONTINUE = range(3)
 _NEGLIGIBLE = -45.0  # exp() of less than this is lost when added to 1
+_BLOCK = 256  # nodes are backed up this many at a time, in loops that compile to SIMD
+_TAYLOR = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
 NO_ROWS, NO_LEAVES = np.empty((0, 0)), np.empty(0)
 
 
@@ -46,7 +48,7 @@ class Backup(NamedTuple):
 
     def differentiate(self, graph: Graph, rewards: Rewards) -> tuple[np.ndarray, Callable[[np.ndarray], Rewards]]:
         """Q [N, A], and a function that turns a derivative for each Q [N, A] into one for each reward."""
-        slopes = np.empty((graph.reach[1:-1].sum(), graph.children.shape[1]))
+        slopes = np.empty((graph.children.shape[1], graph.reach[1:-1].sum()))
 
         def pull_back(d_q: np.ndarray) -> Rewards:
             d_rewards = Rewards(*(np.zeros(part.shape) for part in rewards))
@@ -72,47 +74,100 @@ def _forward(
     slopes: np.ndarray,
 ) -> np.ndarray:
     """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
-    n_actions, n_outcomes = children.shape[1:]
-    certain, pay_actions, record = len(probs) == 0, len(action_rewards) > 0, len(slopes) > 0
+    n_actions, width = children.shape[1], min(_BLOCK, max(len(children), len(roots)))
     worth, buffers = arrival_rewards, np.empty((2, len(children)))
     if len(leaves):
         worth = arrival_rewards + gamma * leaves
-    q, odds, root_q = np.empty(n_actions), np.empty(n_actions), np.empty((len(roots), n_actions))
-    row = 0
+    q, odds, sums = np.empty((n_actions, width)), np.empty((n_actions, width)), np.empty((3, width))
+    nodes, root_q, row = np.empty(width, np.uint32), np.empty((len(roots), n_actions)), 0
     for depth in range(len(reach) - 2, -1, -1):
-        backed_up = buffers[depth % 2]
-        for i in range(reach[depth] if depth else len(roots)):
-            node = i if depth else roots[i]
-            if tags[node] & 1 and endings != _CONTINUE:
-                backed_up[node] = arrival_rewards[node] + (gamma * worth[node] if endings == _ABSORB else 0.0)
-                continue
-            best = -np.inf
-            for a in range(n_actions):
-                value = action_rewards[node, a] if pay_actions else 0.0
-                if certain:
-                    value += worth[np.uint32(children[node, a, 0])]
-                else:
-                    for k in range(n_outcomes):
-                        value += probs[node, a, k] * worth[np.uint32(children[node, a, k])]
-                q[a], best = value, max(best, value)
+        backed_up, count = buffers[depth % 2], reach[depth] if depth else len(roots)
+        for first in range(0, count, width):
+            size = min(width, count - first)
+            for i in range(size):
+                nodes[i] = first + i if depth else roots[first + i]
+            _look_down(nodes[:size], children, probs, action_rewards, worth, q)
             if not depth:
-                for a in range(n_actions):
-                    root_q[i, a] = q[a]
+                for i in range(size):
+                    for a in range(n_actions):
+                        root_q[first + i, a] = q[a, i]
                 continue
-            total = shortfall = 0.0
-            for a in range(n_actions):
-                q[a] -= best
-                odds[a] = 1.0 if q[a] == 0 else math.exp(beta * q[a]) if beta * q[a] > _NEGLIGIBLE else 0.0
-                total += odds[a]
-                shortfall += odds[a] * q[a]
-            share = 1 / total
-            backed_up[node] = arrival_rewards[node] + gamma * (best + shortfall * share)
-            if record:
-                for a in range(n_actions):
-                    slopes[row + node, a] = odds[a] * share * (1 + beta * (q[a] - shortfall * share))
+            values = _soften(q, size, beta, odds, sums, slopes, row + first)
+            for i in range(size):
+                node, value = nodes[i], values[i]
+                if tags[node] & 1 and endings != _CONTINUE:
+                    value = worth[node] if endings == _ABSORB else 0.0
+                backed_up[node] = arrival_rewards[node] + gamma * value
         row += reach[depth]
         worth = backed_up
     return root_q
+
+
+@kernel
+def _look_down(
+    nodes: np.ndarray,
+    children: np.ndarray,
+    probs: np.ndarray,
+    action_rewards: np.ndarray,
+    worth: np.ndarray,
+    q: np.ndarray,
+) -> None:
+    """Write Q [A, B] of a block of nodes [B], from the worth of their children."""
+    for a in range(len(q)):
+        if len(probs):
+            for i in range(len(nodes)):
+                expected = 0.0
+                for k in range(children.shape[2]):
+                    expected += probs[nodes[i], a, k] * worth[np.uint32(children[nodes[i], a, k])]
+                q[a, i] = expected
+        else:
+            for i in range(len(nodes)):
+                q[a, i] = worth[np.uint32(children[nodes[i], a, 0])]
+        if len(action_rewards):
+            for i in range(len(nodes)):
+                q[a, i] += action_rewards[nodes[i], a]
+
+
+@kernel
+def _soften(
+    q: np.ndarray, size: int, beta: float, odds: np.ndarray, sums: np.ndarray, slopes: np.ndarray, first: int
+) -> np.ndarray:
+    """V [B] of the first `size` columns of Q [A, B], with dV/dQ written to `slopes` from column `first` on.
+
+    `odds` [A, B] and `sums` [3, B] are room to work in.
+    """
+    best, total, shortfall = sums[0], sums[1], sums[2]
+    for i in range(size):
+        best[i], total[i], shortfall[i] = -np.inf, 0.0, 0.0
+    for a in range(len(q)):
+        for i in range(size):
+            best[i] = max(best[i], q[a, i])
+    for a in range(len(q)):
+        for i in range(size):
+            odds[a, i] = _exp(0.0 if q[a, i] == best[i] else beta * (q[a, i] - best[i]))
+        for i in range(size):
+            total[i] += odds[a, i]
+            shortfall[i] += odds[a, i] * (q[a, i] - best[i])
+    for i in range(size):
+        shortfall[i] /= total[i]
+    for a in range(len(slopes)):
+        for i in range(size):
+            advantage = q[a, i] - best[i] - shortfall[i]
+            slopes[a, np.uint64(first + i)] = odds[a, i] / total[i] * (1 + beta * advantage)
+    for i in range(size):
+        best[i] += shortfall[i]
+    return best
+
+
+@kernel
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, as 2^n exp(rest). A call of `math.exp` would keep its loop from compiling to SIMD."""
+    n = np.floor(max(x, _NEGLIGIBLE) * (1 / math.log(2)) + 0.5)
+    rest, series = x - n * math.log(2), 0.0
+    for power in range(len(_TAYLOR)):
+        series = series * rest + _TAYLOR[power]
+    two_to_n = np.int64((np.int32(n) + 1023) << 52).view(np.float64)
+    return series * two_to_n if x > _NEGLIGIBLE else 0.0
 
 
 @kernel
@@ -134,7 +189,7 @@ def _reverse(
     n_actions, n_outcomes = children.shape[1:]
     certain, pay_actions = len(probs) == 0, len(d_actions) > 0
     d_worth, d_deeper = np.empty(len(tags)), np.empty(len(tags))
-    row = len(slopes)
+    row = slopes.shape[1]
     for depth in range(len(reach) - 1):
         d_deeper[: reach[depth + 1]] = 0
         row -= reach[depth] if depth else 0
@@ -147,7 +202,7 @@ def _reverse(
                 d_deeper[node] += d_value if endings == _ABSORB else 0.0
                 continue
             for a in range(n_actions):
-                d_q = d_value * slopes[row + node, a] if depth else d_root_q[i, a]
+                d_q = d_value * slopes[a, np.uint64(row + node)] if depth else d_root_q[i, a]
                 if pay_actions:
                     d_actions[node, a] += d_q
                 if certain:

@@ -53,15 +53,18 @@ def _store(
     """
     size, above = level.shape[1], first - len(level) // n_actions
     following = np.empty((len(level) * n_actions if first + len(level) < len(states) else 0, size))
-    for i in range(len(level)):
-        tags[first + i] = tags[above + i // n_actions] & ~1 | terminated[i]
+    for parent in range(len(level) // n_actions):
+        for i in range(parent * n_actions, (parent + 1) * n_actions):
+            tags[first + i] = tags[above + parent] & ~1 | terminated[i]
+    arrived, stored, finite = level.reshape(-1), states[first:].reshape(-1), True
+    for i in range(len(arrived)):
+        stored[i] = arrived[i]
+        finite &= np.isfinite(arrived[i])
+    if not finite:
+        raise ValueError("the model gave a state that is not finite")
+    for i in range(len(following) // n_actions):
         for d in range(size):
-            if not np.isfinite(level[i, d]):
-                raise ValueError("the model gave a state that is not finite")
-            states[first + i, d] = level[i, d]
-        if len(following):
-            source = parents if terminated[i] and not past_endings else level
-            for row in range(i * n_actions, (i + 1) * n_actions):
-                for d in range(size):
-                    following[row, d] = source[i, d]
+            value = parents[i, d] if terminated[i] and not past_endings else level[i, d]
+            for action in range(n_actions):
+                following[np.uint64(i * n_actions + action), d] = value
     return following

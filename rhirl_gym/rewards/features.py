@@ -43,12 +43,13 @@ class FeatureSet:
             return self
         named, others = self.names[: self.coordinates], self.names[self.coordinates :]
         products = [f"{a}^2" if a == b else f"{a} * {b}" for a, b in combinations_with_replacement(named, 2)]
-        mean, gain = standardisation[0], 1 / standardisation[1]
+        mean, gain = tuple(standardisation[0].tolist()), tuple((1 / standardisation[1]).tolist())
         return FeatureSet(lambda states: _quadratic(self(states), mean, gain), (*named, *products, *others))
 
 
 @kernel
-def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.ndarray:
+def _quadratic(columns: np.ndarray, mean: tuple[float, ...], gain: tuple[float, ...]) -> np.ndarray:
+    """A tuple's length is part of its type, so this is compiled for each size, with its short loops unrolled."""
     size, others = len(mean), columns.shape[1] - len(mean)
     features = np.empty((len(columns), size * (size + 3) // 2 + others))
     for n in range(len(columns)):

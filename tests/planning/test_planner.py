@@ -16,7 +16,7 @@ from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.planner import Planner
-from rhirl_gym.planning.sweeps import ENDINGS, Backup
+from rhirl_gym.planning.sweeps import ENDINGS, Backup, _exp
 from rhirl_gym.rewards.features import FeatureSet
 from rhirl_gym.rewards.linear import LinearReward
 
@@ -193,3 +193,9 @@ def test_one_decision_asks_no_more_of_a_model_than_a_batch(start):
     batch = planner.q_values(np.full((2, 1), start), np.ones(1))
     for _ in range(2):
         np.testing.assert_array_equal(planner.q_values(np.full((1, 1), start), np.ones(1)), batch[:1])
+
+
+@given(st.floats(-45, 0, exclude_min=True))
+def test_the_sweeps_exponential_is_right_to_rounding(x):
+    assert _exp(x) == pytest.approx(np.exp(x), rel=1e-14, abs=0)
+    assert (_exp(0.0), _exp(x - 45), _exp(-np.inf)) == (1, 0, 0)
