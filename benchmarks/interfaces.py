@@ -5,10 +5,10 @@ python -m benchmarks.interfaces
 
 import compileall
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -18,10 +18,14 @@ import numpy as np
 import rhirl_gym as rg
 from benchmarks.timing import row, seconds, table
 from benchmarks.toys import Puck, PuckEnv, puck_demos, puck_features
-from rhirl_gym.agents.catalog import AGENTS, make_agent
+from rhirl_gym.agents.catalog import make_agent
 from rhirl_gym.envs import ENV_IDS
 
 LANDER, _, NAVIGATION = ENV_IDS[:3]
+AGENTS = {
+    LANDER: ("rhirl", "neural", "intentions", "apprenticeship", "tree", "mlp"),
+    NAVIGATION: ("rhirl", "full-horizon", "apprenticeship"),
+}
 RHIRL = str(Path(sys.executable).with_name("rhirl"))
 
 
@@ -44,39 +48,35 @@ def environments():
 
 
 def processes(folder):
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
     def run(*command, **variables):
-        started = time.perf_counter()
+        before = spent()
         subprocess.run(command, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
-        return time.perf_counter() - started
+        return spent() - before
 
     def best(*command):
-        return min(run(*command) for _ in range(5))
+        return min(run(*command) for _ in range(2))
 
     compileall.compile_dir(Path(rg.__file__).parent, quiet=1)  # as an installer does
     rg.scripted_demos(gym.make(LANDER)).save(folder / "lander.jsonl")
     train = RHIRL, "train", "lander.jsonl", "--out", "lander.agent"
-    probe = "import time, gymnasium; t = time.perf_counter(); import rhirl_gym; print(time.perf_counter() - t)"
-    table("Whole process", "Seconds", "Target")
-    row(
-        "`import rhirl_gym`, after Gymnasium",
-        f"{float(subprocess.check_output([sys.executable, '-c', probe])):.3f}",
-        "0.05",
-    )
-    row("Python importing Gymnasium alone", f"{best(sys.executable, '-c', 'import gymnasium'):.2f}", "")
-    row("`rhirl --help`", f"{best(RHIRL, '--help'):.2f}", "0.4")
-    row("`rhirl train`, two lander flights", f"{best(*train):.2f}", "4")
-    row("The same, compiling for the first time", f"{run(*train, NUMBA_CACHE_DIR=str(folder / 'cache')):.1f}", "20")
-    row("`rhirl evaluate`", f"{best(RHIRL, 'evaluate', 'lander.agent'):.2f}", "")
-    row("`rhirl compare RHIRLLunarLander-v0`", f"{best(RHIRL, 'compare', LANDER):.2f}", "")
+    table("Whole process", "CPU seconds")
+    row("Python importing Gymnasium alone", f"{best(sys.executable, '-c', 'import gymnasium'):.2f}")
+    row("Python importing `rhirl_gym`", f"{best(sys.executable, '-c', 'import rhirl_gym'):.2f}")
+    row("`rhirl --help`", f"{best(RHIRL, '--help'):.2f}")
+    row("`rhirl train`, two lander flights", f"{best(*train):.1f}")
+    row("The same, compiling for the first time", f"{run(*train, NUMBA_CACHE_DIR=str(folder / 'cache')):.1f}")
+    row("`rhirl evaluate`", f"{best(RHIRL, 'evaluate', 'lander.agent'):.1f}")
 
 
 def agents(folder):
     def cases():
-        for env_id in (LANDER, NAVIGATION):
+        for env_id, names in AGENTS.items():
             env = gym.make(env_id)
-            for name in AGENTS:
-                if env_id == NAVIGATION or name != "full-horizon":
-                    yield f"{env_id[5:-3]}, {name}", make_agent(name, env), rg.scripted_demos(env, seed=7), {}
+            for name in names:
+                yield f"{env_id[5:-3]}, {name}", make_agent(name, env), rg.scripted_demos(env, seed=7), {}
         own = {"model": Puck(), "features": puck_features}
         yield "A NumPy model, rhirl", rg.RHIRL(PuckEnv(), **own), puck_demos(), own
         car = gym.make("MountainCar-v0")

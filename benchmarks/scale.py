@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import gymnasium as gym
+import numpy as np
 
 import rhirl_gym as rg
 from benchmarks.timing import row, table
@@ -24,35 +25,72 @@ def large_map(size):
     return rg.RHIRL(env), rg.scripted_demos(env)
 
 
+class Walk:
+    """A point in a 10 x 10 square, which ends in the bottom right corner. Further variables repeat its position."""
+
+    n_actions = 4
+    MOVES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+
+    def __init__(self, stride):
+        self.stride = stride
+
+    def step(self, states, actions):
+        places = (states[:, :2] + self.stride * self.MOVES[actions]).clip(0, 10)
+        moved = np.tile(places, states.shape[1] // 2)
+        return moved, (moved[:, 0] > 9) & (moved[:, 1] < 1)
+
+
+class WalkEnv(gym.Env):
+    def __init__(self, model, size):
+        self.walk, self.observation_space = model, gym.spaces.Box(0, 10, (size,), float)
+        self.action_space = gym.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = np.resize(0.3 * self.np_random.random(2), self.observation_space.shape)
+        return self.state, {}
+
+    def step(self, action):
+        (self.state,), (ended,) = self.walk.step(self.state[None], np.array([action]))
+        return self.state, 0.0, bool(ended), False, {}
+
+
+def route(stride=0.3, episodes=3, size=2):
+    """Up, across and down, round three sides of the square."""
+    model = Walk(stride)
+    env = gym.wrappers.TimeLimit(WalkEnv(model, size), int(80 / stride))
+    demos = rg.collect(lambda state: 3 if state[0] > 9.4 else 0 if state[1] > 9 else 1, env, episodes)
+    return rg.RHIRL(env, model=model, task="route"), demos
+
+
 CASES = {
     "Lander": partial(lander, 100),
-    **{f"Lander, {count:,} steps": partial(lander, count) for count in (1000, 10_000, 100_000)},
-    "Navigation, 100 x 100": partial(large_map, 100),
-    "Navigation, 300 x 300": partial(large_map, 300),
-    "Lander h=4": partial(lander, 100, 4),
-    "Lander h=7, unrehearsed": partial(lander, 100, 7, rehearse=False),
-    "Lander h=7": partial(lander, 100, 7),
-    "Lander h=12": partial(lander, 100, 12),
+    **{f"Lander, {count:,} steps": partial(lander, count) for count in (10_000, 100_000)},
+    **{f"Lander, h={horizon}": partial(lander, 100, horizon) for horizon in (5, 7, 12)},
+    **{f"Navigation, {size} x {size}": partial(large_map, size) for size in (100, 300)},
+    "A route": route,
+    "A route, 10 times the steps": partial(route, stride=0.03),
+    "A route, 100 times the demonstrations": partial(route, episodes=300),
+    "A route, 10 times the variables": partial(route, size=20),
 }
 
 
 def measure(name):
     agent, demos = CASES[name]()
-    rg.RHIRL(agent.env, 1, rehearse=False).fit(demos[:1])
-    wall, cpu = time.perf_counter(), time.process_time()
+    warm, few = route() if name.startswith("A route") else lander(100)
+    warm.fit(few)  # loads the kernels
+    started = time.process_time()
     try:
-        agent.fit(demos)
-        outcome = None
+        outcome = f"{agent.fit(demos).report.match:.0%}"
     except ValueError as refusal:
         outcome = str(refusal)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    spent = time.process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts kilobytes
-    outcome = outcome or f"{rg.evaluate(agent, agent.env).success_rate:.0%} succeed"
-    return name, f"{len(demos.actions):,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.2f}", outcome
+    return name, f"{len(demos.actions):,}", f"{spent:.1f}", f"{peak:.2f}", outcome
 
 
 def main():
-    table("Default fit", "Steps", "Wall (s)", "CPU (s)", "Peak (GB)", "Outcome")
+    table("Default fit", "Steps", "CPU seconds", "Peak (GB)", "Match")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for cells in pool.map(measure, CASES):
             row(*cells)

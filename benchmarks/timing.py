@@ -3,18 +3,18 @@
 import time
 
 
-def seconds(work, budget=1.0, rounds=25):
-    """The wall time of one call of `work`, warm: the best of `rounds` batches that share `budget` seconds."""
+def seconds(work, budget=0.3, rounds=25):
+    """The CPU time of one call of `work`, warm: the best of `rounds` batches that share `budget` seconds."""
     work()
-    started = time.perf_counter()
+    started = time.process_time()
     work()
-    once = time.perf_counter() - started
+    once = time.process_time() - started
     calls, best = max(1, int(budget / rounds / once)), once
     for _ in range(min(rounds, int(budget / once))):
-        started = time.perf_counter()
+        started = time.process_time()
         for _ in range(calls):
             work()
-        best = min(best, (time.perf_counter() - started) / calls)
+        best = min(best, (time.process_time() - started) / calls)
     return best
 
 
