@@ -3,7 +3,7 @@
     python benchmarks/gymnasium_envs.py [--rows CartPole,Taxi] [--sets 5] [--starts 30] [--seed 1000]
 
 Every set has its own demonstrations, learner seed and starts. The defaults were chosen on seeds below 1000.
-The LunarLander rows need Box2D.
+The LunarLander rows need Box2D, and two others the packages flappy-bird-gymnasium and highway-env.
 """
 
 import argparse
@@ -58,6 +58,22 @@ def flap(state):
     return int(state[9] > pipes[np.argmax(pipes[:, 0] > 0.02), 2] - 0.085)
 
 
+def fast_highway():
+    return gym.make("highway_env:highway-fast-v0")
+
+
+def overtake(cars):
+    """Speed up on a clear lane, change to a clearer one, or brake. Rows are this car, then others relative to it."""
+    lane, others = round(cars[0, 2] * 3), cars[1:][cars[1:, 0] > 0]
+
+    def room(shift):
+        there = others[(np.abs(others[:, 2] * 3 - shift) < 0.6) & (others[:, 1] > -0.04)]
+        return there[:, 1].min(initial=1) if 0 <= lane + shift <= 2 else -1
+
+    side = max((-1, 1), key=room)
+    return 3 if room(0) > 0.25 else 1 + side if room(side) > max(room(0) + 0.05, 0.12) else 4
+
+
 def stand_on_17(hand):
     return int(hand[0] < (18 if hand[2] else 17 if hand[1] > 6 or hand[1] == 1 else 13))
 
@@ -90,6 +106,7 @@ class Row(NamedTuple):
     figure: str = "mean_return"
     settings: Mapping = {}
     options: Mapping = {}
+    starts: int | None = None
 
 
 _table = partial(Row, demonstrator=best_by_table, episodes=10, figure="success_rate")
@@ -100,8 +117,9 @@ ROWS = {
     "MountainCar": Row("MountainCar-v0", lambda _: rock, noise=0.2),
     "MountainCar hurry": Row("MountainCar-v0", lambda _: rock, noise=0.2, options={"hurry": True}),
     "Pendulum": Row(five_torques, lambda _: swing_up, 3),
-    "Blackjack": Row("Blackjack-v1", lambda _: stand_on_17, 100),
+    "Blackjack": Row("Blackjack-v1", lambda _: stand_on_17, 100, starts=5000),
     "Flappy Bird": Row(flappy_bird, lambda _: flap, 3),
+    "highway-fast": Row(fast_highway, lambda _: overtake, 8, starts=10),
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),
     "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
     "CliffWalking": _table("CliffWalking-v1"),
@@ -120,18 +138,19 @@ def fumbling(policy, noise, n_actions, seed):
 
 def measure(row, seeds, starts):
     """Each column's figure for each set. Demonstrations are taken as they come, failures included."""
-    env, columns = gym.make(row.env_id, **row.settings), defaultdict(list)
+    env = row.env_id() if callable(row.env_id) else gym.make(row.env_id, **row.settings)
+    columns = defaultdict(list)
     policy = row.demonstrator(env)
     for seed in seeds:
         demos = rg.collect(policy, env, row.episodes, seed, row.noise)
         with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
             agent = rg.RHIRL(env, seed=seed, **row.options).fit(demos)
-            unrehearsed = rg.RHIRL(env, seed=seed, model=row.options.get("model"), rehearse=False).fit(demos)
         players = {"demonstrator": fumbling(policy, row.noise, env.action_space.n, seed)}
-        players |= {"RHIRL": agent, "unrehearsed": unrehearsed}
+        players["RHIRL"] = agent
         players |= {name: rg.BehaviorCloning(env, name, seed=seed).fit(demos) for name in CLONERS}
         for name, player in players.items():
-            columns[name].append(getattr(rg.evaluate(player, env, starts, seed), row.figure))
+            columns[name].append(getattr(rg.evaluate(player, env, row.starts or starts, seed), row.figure))
+        columns["warned"].append(bool(agent.report.warnings))
         columns["steps"].append(agent.report.env_steps)
         columns["seconds"].append(agent.report.cpu_seconds)
     return columns
@@ -144,15 +163,18 @@ def main():
     parser.add_argument("--starts", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
-    names = "Demonstrator", "RHIRL (range)", "Unrehearsed", *CLONERS, "Environment steps", "Longest fit, CPU s"
+    names = "Demonstrator", "RHIRL (range)", *CLONERS, "Environment steps", "Longest fit, CPU s", "Warned"
     print(f"| Mean of {options.sets} sets | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
     for name in options.rows.split(","):
         columns = measure(ROWS[name], range(options.seed, options.seed + options.sets), options.starts)
-        steps, seconds = columns.pop("steps"), columns.pop("seconds")
-        digits = 2 if ROWS[name].figure == "success_rate" else 0
+        steps, seconds, warned = map(columns.pop, ("steps", "seconds", "warned"))
+        digits = 2 if abs(np.mean(columns["demonstrator"])) <= 1 else 0
         cells = {column: f"{np.mean(values):.{digits}f}" for column, values in columns.items()}
         cells["RHIRL"] += f" ({min(columns['RHIRL']):.{digits}f} to {max(columns['RHIRL']):.{digits}f})"
-        print(f"| {name} | {' | '.join(cells.values())} | {np.mean(steps):,.0f} | {max(seconds):.1f} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(cells.values())} | {np.mean(steps):,.0f} | {max(seconds):.1f} | {sum(warned)} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("rhirl_gym."):
+        if not self.announced and str(compiling.data["dispatcher"].py_func.__module__).startswith("rhirl_gym."):
             self.announced = True
             print("rhirl_gym: compiling for this machine, which takes some seconds the first time", file=sys.stderr)
 

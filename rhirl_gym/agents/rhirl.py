@@ -32,7 +32,7 @@ from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import Basis, Features
-from rhirl_gym.rewards.features import ActionFeatures
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet
 from rhirl_gym.rollouts.record import Policies
 from rhirl_gym.spaces import checked_env
 
@@ -50,6 +50,10 @@ class Learned:
     @property
     def size(self) -> int:
         return self.controller.size
+
+    @property
+    def features(self) -> FeatureSet:
+        return self.controller.features
 
     def policy(self, remembers: bool = True) -> Policies:
         return self.controller.policies(self.fit.weights[None], remembers=remembers)

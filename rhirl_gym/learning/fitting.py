@@ -14,7 +14,10 @@ from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import Settings
 from rhirl_gym.learning.world import World
+from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.models.finite import TableModel
+from rhirl_gym.models.regression import RegressionModel
+from rhirl_gym.models.residual import ResidualModel
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import commonest_combinations
@@ -118,9 +121,10 @@ def with_leaf(world: World, settings: Settings, fit: Fit, samples: np.ndarray) -
     """Solve for that value at `samples` [M, D], in this world."""
     objective, features = fit.objective, fit.basis.features(world.model, world.spaces, settings.features)
     assert objective
-    table = ValueTable.solved(
-        samples, world.simulator or world.dynamics, lambda states, ended: objective.step_costs(features(states), ended)
-    )
+    dynamics = world.dynamics
+    if isinstance(world.model, RegressionModel) and world.explored:
+        dynamics = Dynamics(ResidualModel(world.model, world.explored, np.random.default_rng(settings.seed)))
+    table = ValueTable.solved(samples, dynamics, lambda states, ended: objective.step_costs(features(states), ended))
     return replace(fit, leaf=table)
 
 

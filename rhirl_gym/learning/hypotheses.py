@@ -70,7 +70,7 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     cloned = Tried(fit)
     if not (tried.good or world.exact) and demos and tried.cost < np.inf:
         cloned = stage.best(fitting.fit_clone(world, settings, fit, demos))
-    enough = tried.match >= 0.5 if world.finite else (tried.good and world.simulator) or cloned.good
+    enough = tried.match >= 0.5 if world.finite else (tried.good and world.simulates) or cloned.good
     if not (world.exact or enough):
         tried = stage.rehearse_for_real(tried)
     return tried.unless_beaten(cloned)

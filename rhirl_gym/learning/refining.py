@@ -17,8 +17,11 @@ from rhirl_gym.rollouts.record import at_random
 
 GOAL_PLAN, ROUTE_PLAN = (16, 8), (10, 4)
 """The rounds of rehearsal, and the starts in each."""
-FINAL_STARTS, FAR_SIGHTED_STARTS, REAL_STARTS = 96, 16, 8
-"""On which finalists compete: in an exact model, in one with a large lookahead, and in the environment."""
+FINALISTS = 6
+FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
+"""On which finalists compete in an exact model, and in one with a large lookahead."""
+REAL_STEPS, REAL_STARTS = 7000, (4, 12)
+"""About what such a contest may take in the environment, and its fewest and most starts."""
 GOOD_MATCH = 0.9
 """A hypothesis that does the lesson this often needs no more complex rival."""
 
@@ -66,7 +69,10 @@ class Stage:
         trial.max_steps = max_steps or min(2 * trial.max_steps, trial.step_limit)
         if self.truth.steps_left < len(candidates) * trial.max_steps:
             return Tried(fit)
-        costs, matches = trial.compare(controller.policies, candidates, n_starts if self.world.exact else REAL_STARTS)
+        if not self.world.exact and fit.objective:
+            steps = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
+            n_starts = int(np.clip(REAL_STEPS / len(candidates) / steps, *REAL_STARTS))
+        costs, matches = trial.compare(controller.policies, candidates, n_starts)
         moved = np.linalg.norm((candidates - fit.centre) * np.nan_to_num(fit.scales, posinf=0), axis=1)
         chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()
         return Tried(replace(fit, weights=candidates[chosen]), matches[chosen], costs[chosen])
@@ -76,12 +82,12 @@ class Stage:
         lesson cannot be done that way."""
         assert fit.objective
         controller, world = self.controller(fit), self.world
-        if world.simulator is None:
+        if not world.simulates:
             return self.best(fit)
         nothing_to_gain = fit.objective.task == "survive" or (controller.route and world.finite)  # such as pace
         if nothing_to_gain and (tried := self.best(fit)).match == 1:
             return tried
-        practice = world.simulated(np.random.default_rng(self.settings.seed))
+        practice = world.in_model(np.random.default_rng(self.settings.seed))
         tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
         if world.exact and not (tried.good or world.finite or self.settings.hurry):
             return tried.unless_beaten(self._search(tried.fit, controller, practice, keeps_signs=False))
@@ -103,7 +109,9 @@ class Stage:
         rehearsal, plan = self._rehearsal(fit, controller, practice), ROUTE_PLAN if controller.route else GOAL_PLAN
         policies = partial(controller.policies, horizon=fit.round_horizon)
         found = rehearsal.search(policies, search, *plan, fit.objective.lengths[0], rng, self.progress)
-        found = found if self.world.exact or practice is self.truth else found[-4::2]
+        if not self.world.exact and practice is not self.truth:  # the model may have misled it at any round
+            found = found[3::6]
+        found = found[-FINALISTS:]
         halfway = [(fit.weights + found[-1]) / 2] if len(found) and self.world.exact else []
         finalists = np.array([fit.weights, *found, *halfway, *self._for_the_ending(fit, controller)])
         return self.best(fit, finalists, rehearsal.max_steps if self.world.exact and not self.world.finite else None)

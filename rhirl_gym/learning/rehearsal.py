@@ -13,7 +13,6 @@ from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies, Rollouts
 
 CANDIDATES, ELITES = 32, 8
-FINALISTS = 6
 PLANNED_SHARE, FINAL_SHARE = 0.25, 0.1
 """Of a budget: what the rounds are sized for, and what is kept for choosing among the finalists."""
 SOUND = 0.8
@@ -47,7 +46,7 @@ class Rehearsal:
         rng: np.random.Generator,
         progress: Progress,
     ) -> np.ndarray:
-        """The finalists [K, P]. Within a budget, a round whose elites often fail does not count, so that a hard task
+        """The weights [K, P] that the rounds found, in order. Within a budget, a round whose elites often fail does not count, so that a hard task
         gets more rounds."""
         budget = self.practice.steps_left
         budgeted, done, found = budget < math.inf, 0, list[np.ndarray]()
@@ -65,7 +64,7 @@ class Rehearsal:
             found += [search.mean] if budgeted else [search.mean, candidates[elites[0]]]  # on few starts, best is luck
             done += not budgeted or bool(matches[elites].mean() > SOUND)
         progress("rehearsing", rounds, rounds)
-        return np.array(found[-FINALISTS:]).reshape(-1, len(search.mean))
+        return np.array(found).reshape(-1, len(search.mean))
 
     def compare(self, policies: Candidates, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean cost [C] and the share of matches [C] of weights [C, P], from the same fresh starts."""

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -24,7 +23,6 @@ from rhirl_gym.models.arrays import ArrayModel, LearnedModel, Transitions
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.models.finite import CountedModel, FiniteModel, TableModel
 from rhirl_gym.models.regression import RegressionModel
-from rhirl_gym.models.residual import ResidualModel
 from rhirl_gym.progress import Progress
 from rhirl_gym.rollouts.exploration import explore, mimic
 from rhirl_gym.rollouts.practice import ModelPractice, Practice, RealPractice
@@ -43,7 +41,7 @@ class World:
     exact: bool
     """Whether the model is the environment's own, so that it can vouch for demonstrations and for an agent."""
     trusted: bool
-    """Whether it is worth rehearsing in: it is exact, or a user's that no demonstration contradicts."""
+    """Whether it holds over whole episodes: it is exact, or a user's that no demonstration contradicts."""
     explored: Transitions | None = None
     """What a learned model was learned from."""
 
@@ -82,15 +80,10 @@ class World:
     def in_model(self, rng: np.random.Generator) -> ModelPractice:
         return ModelPractice(self.env, self.dynamics, rng)
 
-    @cached_property
-    def simulator(self) -> Dynamics | None:
-        """The best model to rehearse in; None if the demonstrations contradict the only one."""
-        if isinstance(self.model, RegressionModel) and self.explored:
-            return Dynamics(ResidualModel(self.model, self.explored, np.random.default_rng(self.dynamics.seed)))
-        return self.dynamics if self.trusted or self.explored else None
-
-    def simulated(self, rng: np.random.Generator) -> ModelPractice:
-        return ModelPractice(self.env, self.simulator or self.dynamics, rng)
+    @property
+    def simulates(self) -> bool:
+        """Whether the model is worth rehearsing in first: any is, but a user's that the demonstrations contradict."""
+        return self.trusted or self.explored is not None
 
     @contextmanager
     def in_truth(

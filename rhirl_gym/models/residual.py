@@ -1,4 +1,4 @@
-"""A learned model that is too slow to look ahead in, but true enough over a whole episode to rehearse in."""
+"""A learned model that is too slow to look ahead in, but true enough to solve for values in."""
 
 import numpy as np
 

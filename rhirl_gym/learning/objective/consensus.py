@@ -40,7 +40,7 @@ def common_route(walks: list[np.ndarray], extents: np.ndarray, exact: bool, ends
         candidates = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap, _ in single[:MOST_PATHS]]
         lap_steps = float(np.mean([steps for _, steps in single]))
     else:
-        candidates = [min(paths, key=len)]
+        candidates = [sorted(paths, key=len)[(len(paths) - 1) // 2]]
     if exact:
         reference = _best_trodden(candidates, paths) if loops else candidates[0]
         visited = np.mean([(reference[:, None] == path).all(axis=2).any(axis=1) for path in paths], axis=0)

@@ -1,6 +1,6 @@
 """Was the way meant? It was if every demonstration goes out of its way to a place that a goal-seeker leaves out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -46,7 +46,7 @@ def missed_route(
     world: World,
     reading: Reading,
     task: str | None,
-    agents: Iterable[Callable[[], Policies]],
+    agents: Sequence[Callable[[], Policies]],
     truth: Practice,
     report: Report,
 ) -> Route | None:
@@ -63,6 +63,8 @@ def missed_route(
         elif not (rollouts := truth.run(agent(), 1, MOST_STARTS, max_steps)).terminated.any() and objective.ends:
             return None  # it fails at more than the way
         misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
+        if way.exact and objective.ends and agent is agents[-1] and not rollouts.terminated.all():
+            return None  # it fails at more than the way
         if way.exact:
             weight = (misses > 1e-6).any(axis=0) * float(
                 bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
