@@ -62,15 +62,20 @@ class Agent(ABC, Generic[Learned]):
             raise AttributeError(f"{name} is fixed when an agent is made; make another with {name}={value!r}")
         super().__setattr__(name, value)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}, {'fitted' if self.fitted else 'not fitted'}, for {self.spaces}>"
+
     def __reduce__(self) -> tuple:
         return type(self).restored, (self.env, self._header(), self._arrays() if self.fitted else {}, self.own_parts)
 
     @property
     def fitted(self) -> bool:
+        """Whether it has learned, or been given weights."""
         return self._fitted is not None
 
     @property
     def report(self) -> Report:
+        """How the last fit or transfer went. Print it."""
         return self._fitted.report if self._fitted else Report()
 
     @property
@@ -212,7 +217,8 @@ class Agent(ABC, Generic[Learned]):
         if (route := self._followed(self._learned)) is None:
             return None, None
         before = np.full(len(states), START) if memory is None else np.ravel(memory)
-        if before.shape != (len(states),) or not np.isin(before, range(START, route.done + 1)).all():
+        known = range(START, route.done + 1)
+        if before.shape != (len(states),) or not all(phase in known for phase in set(before.tolist())):
             raise ValueError(
                 f"expected the state that predict returned for these {len(states)} episodes, got {memory!r}"
             )

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     fixed: Mapping[str, Any] = {}
 
 
-_LOOKAHEAD = ("horizon", "task", "check", "features", "max_memory")
+_LOOKAHEAD = ("horizon", "task", "check", "features", "max_memory", "beta", "gamma", "endings")
 _REHEARSED = (*_LOOKAHEAD, "rehearse", "hurry")
 _MATCHING = ("task", "features", "max_memory", "solver", "iterations")
 AGENTS = {

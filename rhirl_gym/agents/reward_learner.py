@@ -23,7 +23,7 @@ from rhirl_gym.models.arrays import ArrayModel, LearnedModel
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.progress import Progress, automatic
 from rhirl_gym.rewards.basis import Basis, Features, built_in_features
-from rhirl_gym.rewards.features import ActionFeatures
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet
 from rhirl_gym.rollouts.record import START, Policies, Rollouts
 from rhirl_gym.threads import one_blas_thread
 
@@ -42,6 +42,8 @@ class InWorld(Protocol):
     def names(self) -> list[str]: ...
     @property
     def size(self) -> int: ...
+    @property
+    def features(self) -> FeatureSet: ...
 
     def policy(self) -> Policies: ...
 
@@ -65,6 +67,7 @@ class RewardLearner(Agent[Learned]):
 
     @property
     def model(self) -> Any:
+        """What it looks ahead in."""
         return self.dynamics.model
 
     @property
@@ -102,6 +105,7 @@ class RewardLearner(Agent[Learned]):
 
     @property
     def feature_names(self) -> list[str]:
+        """Those of a route's reward begin with "route: "."""
         return self._or_untrained.names
 
     @property
@@ -166,8 +170,7 @@ class RewardLearner(Agent[Learned]):
             disputed = queries.disputes(
                 rollouts, met, learned.policy(), self._committee(COMMITTEE, np.random.default_rng(seed))
             )
-            judged: Any = getattr(learned, "controller", learned)
-            matches = objective.judge(judged.features, False, rollouts).matches if objective else rollouts.steps > 0
+            matches = objective.judge(learned.features, False, rollouts).matches if objective else rollouts.steps > 0
         starts = met.states[rollouts.times == 0]
         return starts[queries.most_telling(starts, disputed, ~matches, n)] + self.spaces.first_state
 

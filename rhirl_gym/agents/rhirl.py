@@ -123,6 +123,7 @@ class RHIRL(RewardLearner[Learned]):
 
     @property
     def horizon(self) -> int:
+        """Steps of lookahead."""
         chosen = self._learned.fit.horizon if self.fitted and self.settings.horizon == "auto" else None
         return chosen or self.settings.horizon_in(self._unfitted_world)
 
@@ -172,7 +173,8 @@ class RHIRL(RewardLearner[Learned]):
             learned = self._checked(stage, tried.fit)
         if settings.as_published:
             report.episodes, report.steps, report.left_out = len(taught), len(taught.actions), []
-        report.log_likelihood = self._log_likelihood(learned, taught)
+        else:
+            report.log_likelihood = self._log_likelihood(learned, taught)
         report.model_steps = world.dynamics.steps_taken
         return learned
 
@@ -198,6 +200,8 @@ class RHIRL(RewardLearner[Learned]):
         world, report, learned = stage.world, stage.report, self._in(stage.world, fit)
         controller, objective = learned.controller, fit.objective
         checking.describe(world, objective, controller.features, report)
+        if self.settings.horizon == "auto":
+            report.notes.append(f"It chose a horizon of {fit.horizon}.")
         if fit.leaf:
             report.notes.append("It learned a value for where its lookahead stops.")
         if fit.clone:
@@ -207,6 +211,7 @@ class RHIRL(RewardLearner[Learned]):
             trial = partial(checking.trial, world, objective, controller.features, truth=stage.truth)
             forgetful = partial(trial, learned.policy(False), n_starts=n_starts // 4) if controller.route else None
             advice = "Add demonstrations from other starts, or try another horizon or other features."
+            advice = advice if self.settings.rehearse else "RHIRL with its default rehearsal often does better."
             verdict = trial(learned.policy(), n_starts=n_starts)
             checking.conclude(world, objective, controller.features, verdict, advice, report, forgetful)
         return learned

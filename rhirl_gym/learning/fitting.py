@@ -46,6 +46,7 @@ def fit_goal(
         weights, report.converged = posterior.ascend(
             likelihood, planner.reward.size, settings.learning_rate, settings.steps, progress
         )
+        report.log_likelihood = float(likelihood.log_probabilities(weights).sum())
         report.notes.append(f"The paper's recipe stops after {settings.steps} steps, converged or not.")
         return replace(fit, weights=weights, round_horizon=planner.horizon_within(MOST_NODES, states[:1]))
     progress("fitting", 0, 1)

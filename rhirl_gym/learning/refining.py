@@ -60,7 +60,9 @@ class Stage:
             return FINAL_STARTS * (8 if self.world.dynamics.kind != "step" and not controller.route else 1)
         return FINAL_STARTS if fit.round_horizon >= planner.horizon and not fit.leaf else FAR_SIGHTED_STARTS
 
-    def best(self, fit: Fit, candidates: np.ndarray | None = None, max_steps: int | None = None) -> Tried:
+    def best(
+        self, fit: Fit, candidates: np.ndarray | None = None, max_steps: int | None = None, thorough: bool = False
+    ) -> Tried:
         """Of weights [C, P], the cheapest of those that do the lesson about as often as any; nearest to the posterior
         if they cost about the same."""
         controller, candidates = self.controller(fit), fit.weights[None] if candidates is None else candidates
@@ -71,7 +73,7 @@ class Stage:
             return Tried(fit)
         if not self.world.exact and fit.objective:
             steps = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
-            n_starts = int(np.clip(REAL_STEPS / len(candidates) / steps, *REAL_STARTS))
+            n_starts = 24 if thorough else int(np.clip(REAL_STEPS / len(candidates) / steps, *REAL_STARTS))
         costs, matches = trial.compare(controller.policies, candidates, n_starts)
         moved = np.linalg.norm((candidates - fit.centre) * np.nan_to_num(fit.scales, posinf=0), axis=1)
         chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()
@@ -94,7 +96,9 @@ class Stage:
         return tried
 
     def rehearse_for_real(self, tried: Tried) -> Tried:
-        controller = self.controller(fit := tried.fit)
+        """From the posterior's mode, unless the model led somewhere that works as often as not."""
+        fit = tried.fit if tried.match >= 0.5 else replace(tried.fit, weights=tried.fit.centre)
+        controller = self.controller(fit)
         if self.truth.steps_left < (least := self._rehearsal(fit, controller, self.truth).least_budget):
             self.report.notes.append(f"It did not rehearse in the environment, where a round needs {least:,} steps.")
             return tried
@@ -114,7 +118,10 @@ class Stage:
         found = found[-FINALISTS:]
         halfway = [(fit.weights + found[-1]) / 2] if len(found) and self.world.exact else []
         finalists = np.array([fit.weights, *found, *halfway, *self._for_the_ending(fit, controller)])
-        return self.best(fit, finalists, rehearsal.max_steps if self.world.exact and not self.world.finite else None)
+        max_steps = rehearsal.max_steps if self.world.exact and not self.world.finite else None
+        winner = self.best(fit, finalists, max_steps, thorough=practice is self.truth)
+        by_luck = winner.good and not self.world.exact and practice is not self.truth  # it won on a few starts
+        return self.best(winner.fit) if by_luck and fit.objective.finale == "stay" else winner
 
     def _rehearsal(self, fit: Fit, controller: Controller, practice: Practice) -> Rehearsal:
         assert fit.objective

@@ -46,8 +46,10 @@ class Rehearsal:
         rng: np.random.Generator,
         progress: Progress,
     ) -> np.ndarray:
-        """The weights [K, P] that the rounds found, in order. Within a budget, a round whose elites often fail does not count, so that a hard task
-        gets more rounds."""
+        """The weights [K, P] that the rounds found, in order.
+
+        Within a budget, a round whose elites often fail does not count, so that a hard task gets more rounds.
+        """
         budget = self.practice.steps_left
         budgeted, done, found = budget < math.inf, 0, list[np.ndarray]()
         affordable = budget / (rounds * CANDIDATES * usual_steps)

@@ -33,7 +33,9 @@ class Report:
     def __str__(self) -> str:
         episodes = f"{self.episodes} episode{'s' * (self.episodes != 1)}"
         outcome = "The optimiser converged" if self.converged else "The optimiser did not converge"
-        likelihood = "" if self.log_likelihood is None else f"; the log-likelihood is {self.log_likelihood:.1f}"
+        likelihood = (
+            "" if self.log_likelihood is None else f". The final agent's log-likelihood is {self.log_likelihood:.1f}"
+        )
         lines = [f"Learned from {episodes} ({self.steps} steps) in {self.cpu_seconds:.1f} CPU seconds.", self.lesson]
         lines += [f"Left out {what}." for what in self.left_out]
         if self.model_error is not None:

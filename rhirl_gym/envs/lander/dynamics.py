@@ -33,6 +33,7 @@ def _advance(
     """`world` [B + 1, 4] holds a row of physics, then the obstacles, then the pad. Actions are [N] or [N, 2]."""
     gravity, max_speed, angle_step, max_angle = world[0, 0], world[0, 1], world[0, 2], world[0, 3]
     pad = len(world) - 1
+    aimed, along_x, along_y = np.nan, 0.0, 0.0  # neighbouring rows mostly share an angle, and so its sine
     for i in range(len(states)):
         x0, y0, vx, vy, angle = states[i, 0], states[i, 1], states[i, 2], states[i, 3], states[i, 4]
         if actions.ndim == 2:  # settled when it is compiled
@@ -45,8 +46,9 @@ def _advance(
         if turn:
             angle = min(max(angle + turn * angle_step, -max_angle), max_angle)
         if thrust:
-            heading = math.pi / 2 - angle
-            ax, ay = math.cos(heading) * thrust, math.sin(heading) * thrust + gravity
+            if angle != aimed:
+                aimed, along_x, along_y = angle, math.cos(math.pi / 2 - angle), math.sin(math.pi / 2 - angle)
+            ax, ay = along_x * thrust, along_y * thrust + gravity
 
         x, y, vx, vy = x0 + vx + ax / 2, y0 + vy + ay / 2, vx + ax, vy + ay
         if y > HEIGHT:

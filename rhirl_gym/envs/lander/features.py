@@ -11,28 +11,43 @@ from rhirl_gym.rewards.features import FeatureSet
 
 
 @kernel
-def _landed_and_contact(world: np.ndarray, x: float, y: float) -> tuple[bool, bool]:
+def _mark_contact(world: np.ndarray, states: np.ndarray, contact: np.ndarray) -> None:
+    """Write to `contact` [N] whether the craft touches anything without having landed."""
     left, right, bottom, top = world[-1, 0], world[-1, 1], world[-1, 2], world[-1, 3]
-    if left < x < right and y == top:
-        return True, False
-    contact = y <= 0 or y >= HEIGHT or not 0.01 < x / WIDTH < 0.99 or (left <= x < right and bottom <= y <= top)
-    for box in range(1, len(world) - 1):
-        contact |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
-    return False, contact
+    for n in range(len(states)):
+        x, y = states[n, 0], states[n, 1]
+        touches = y <= 0 or y >= HEIGHT or not 1 < x < WIDTH - 1 or (left <= x < right and bottom <= y <= top)
+        for box in range(1, len(world) - 1):
+            touches |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
+        contact[n] = touches and not (left < x < right and y == top)
+
+
+def _paper(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad [N, 12]."""
+    features = _exponents(world, states)
+    np.exp(features, out=features)  # NumPy's uses SIMD, and a kernel's does not
+    _mark_landed_and_contact(world, states, features)
+    return features
 
 
 @kernel
-def _paper(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad [N, 12]."""
-    features = np.empty((len(states), 12))
+def _exponents(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    exponents = np.empty((len(states), 12))
     pad_u, pad_w = (world[-1, 0] + world[-1, 1]) / 2 / WIDTH, world[-1, 3] / HEIGHT
     for n in range(len(states)):
-        features[n, 0], features[n, 1] = _landed_and_contact(world, states[n, 0], states[n, 1])
         u, w = states[n, 0] / WIDTH, states[n, 1] / HEIGHT
+        exponents[n, 0] = exponents[n, 1] = 0.0
         for i in range(9):
-            features[n, 2 + i] = math.exp(-math.sqrt((u - i // 3 / 2) ** 2 + (w - i % 3 / 2) ** 2) / 0.2)
-        features[n, 11] = math.exp(-math.sqrt((u - pad_u) ** 2 + (w - pad_w) ** 2) / 0.6)
-    return features
+            exponents[n, 2 + i] = -5 * math.sqrt((u - i // 3 / 2) ** 2 + (w - i % 3 / 2) ** 2)
+        exponents[n, 11] = -math.sqrt((u - pad_u) ** 2 + (w - pad_w) ** 2) / 0.6
+    return exponents
+
+
+@kernel
+def _mark_landed_and_contact(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
+    for n in range(len(states)):
+        features[n, 0] = world[-1, 0] < states[n, 0] < world[-1, 1] and states[n, 1] == world[-1, 3]
+    _mark_contact(world, states, features[:, 1])
 
 
 @kernel
@@ -45,8 +60,8 @@ def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
         inward = 1.0 if x < middle else -1.0
         features[n, 0], features[n, 1] = abs(x - middle), y - top
         features[n, 2], features[n, 3], features[n, 4] = inward * states[n, 2], states[n, 3], inward * states[n, 4]
-        features[n, 5] = _landed_and_contact(world, x, y)[1]
-        features[n, 6] = 1 / (1 + math.sqrt((x - middle) ** 2 + (y - top) ** 2) / 20)
+        features[n, 6] = 20 / (20 + math.sqrt((x - middle) ** 2 + (y - top) ** 2))
+    _mark_contact(world, states, features[:, 5])
     return features
 
 
@@ -57,7 +72,7 @@ def _absolute(world: np.ndarray, states: np.ndarray) -> np.ndarray:
     for n in range(len(states)):
         for d in range(5):
             features[n, d] = states[n, d]
-        features[n, 5] = _landed_and_contact(world, states[n, 0], states[n, 1])[1]
+    _mark_contact(world, states, features[:, 5])
     return features
 
 

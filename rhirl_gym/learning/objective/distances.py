@@ -38,8 +38,8 @@ def place_units(before: np.ndarray, after: np.ndarray, extents: np.ndarray) -> n
     `after` [N, A, C] is what each action makes of `before` [N, C]. An action sets a speed or a tilt at once, but
     hardly changes the next position. Where actions set every variable at once, as on a grid, all make the place.
     """
-    stepped = np.abs(after - before[:, None]).mean(axis=(0, 1))
-    slow = after.std(axis=1).mean(axis=0) < 0.3 * stepped
+    effects, steps = np.quantile([after.std(axis=1), np.abs(after - before[:, None]).mean(axis=1)], 0.95, axis=1)
+    slow = effects < 0.18 * steps
     return np.where((slow if slow.any() else True) & (extents > 0), extents, np.inf)
 
 

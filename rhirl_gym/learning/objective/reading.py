@@ -158,8 +158,10 @@ def _places(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The world's extent in each state variable [D], and what is near in each coordinate [C]; both are infinite in
     those that make no place. The observations' bounds count as far as the states seen bear them out."""
-    states = subsample(demos.states, 500)
-    seen = np.vstack([subsample(demos.states, 5000), subsample(chance.visits, 5000) if chance else states])
+    seen = np.vstack(
+        [subsample(demos.states, 5000), subsample(chance.transitions.states, 5000) if chance else demos.states[:0]]
+    )
+    states = np.vstack([subsample(demos.states, 500), subsample(seen, 500)])
     after, shape = (
         world.dynamics.step(*world.dynamics.every_action(states), rng)[0],
         (len(states), world.spaces.n_actions),

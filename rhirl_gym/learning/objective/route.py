@@ -55,21 +55,16 @@ class Route:
 
     def phases(self, states: np.ndarray, loosely: bool = False) -> np.ndarray:
         """The phase [T] at each of an episode's states [T, D]. A demonstration passes waypoints only `loosely`."""
-        phases = [np.array([START])]
-        for state in states:
-            phases.append(self.advance(state[None], phases[-1], NEAR if loosely else GATE))
-        return np.concatenate(phases[1:])
+        return self._moved(states, np.full(len(states), START), NEAR if loosely else GATE, one_episode=True)
 
     def advance(self, states: np.ndarray, phases: np.ndarray, gate: float = GATE) -> np.ndarray:
         """The phases [N] in states [N, D], given those of the step before. A loop is joined at its nearest point."""
-        if (starting := phases == START).any():
-            phases = np.where(starting, self.recall(states) if self.lap_steps else self.entry, phases)
-        window, last = 0 if self.exact else WINDOW, self.done + (WINDOW + 1) * bool(self.lap_steps)
-        moved = _advance(
-            self.path, self.gates, self.extents, self.strides, window, last, states, phases, self.radius(gate)
-        )
+        return self._moved(states, phases, gate, one_episode=False)
 
-        return moved % self.done if self.lap_steps else moved
+    def _moved(self, states: np.ndarray, phases: np.ndarray, gate: float, one_episode: bool) -> np.ndarray:
+        window, last = 0 if self.exact else WINDOW, self.done + (WINDOW + 1) * bool(self.lap_steps)
+        way = self.path, self.gates, self.extents, self.strides, self.entry, self.done * bool(self.lap_steps)
+        return _advance(*way, window, last, states, phases, self.radius(gate), one_episode)
 
     def recall(self, states: np.ndarray) -> np.ndarray:
         """A guess at the phases [N] for a caller who keeps no memory: that of the nearest point of the path."""
@@ -133,17 +128,27 @@ def _advance(
     gates: np.ndarray,
     extents: np.ndarray,
     strides: np.ndarray,
+    entry: int,
+    lap: int,
     window: int,
     last: int,
     states: np.ndarray,
     phases: np.ndarray,
     radius: float,
+    one_episode: bool,
 ) -> np.ndarray:
-    """Move each phase on to the nearest point in the window, but never through a gate that the state is not at."""
+    """Move each phase on to the nearest point in the window, but never through a gate that the state is not at.
+
+    A loop has `lap` phases. In `one_episode`, each row moves on from the row before.
+    """
     moved = phases.copy()
     for n in range(len(states)):
+        if one_episode and n:
+            moved[n] = moved[n - 1]
+        elif moved[n] == START:
+            moved[n] = _nearest(path, strides, states[n : n + 1])[0] if lap else entry
         least = np.inf
-        for ahead in range(phases[n], min(phases[n] + window + 1, last)):
+        for ahead in range(moved[n], min(moved[n] + window + 1, last)):
             k = ahead % len(path)
             if gates[k] and _distance(states[n], path[k], extents) <= radius:
                 least, moved[n] = np.inf, ahead + 1
@@ -153,6 +158,8 @@ def _advance(
                 least, moved[n] = distance, k
             if gates[k]:
                 break
+        if lap:
+            moved[n] %= lap
     return moved
 
 
