@@ -69,7 +69,7 @@ def test_what_cannot_be_learned_gets_a_warning(name):
 
 def test_a_route_is_named_saved_and_scored(tmp_path):
     lesson, agent = taught("grid-errands", 4)
-    assert "pass (x=6, y=8)" in agent.report.lesson and "needs memory" in str(agent.report)
+    assert "(x=6, y=8), then (x=2, y=7), then (x=9, y=0)" in agent.report.lesson and "needs memory" in str(agent.report)
     assert agent.report.log_likelihood == pytest.approx(agent.log_likelihood(lesson.demos), rel=0.05)
     assert len(agent.weights) == len(agent.feature_names) == len(agent.weight_intervals())
     agent.save(tmp_path / "a.agent")

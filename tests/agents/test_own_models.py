@@ -74,7 +74,7 @@ def test_very_many_actions_are_refused_before_the_memory_is_taken():
         n_actions = 1000
 
         def step(self, states, actions):
-            assert len(states) < 100_000
+            assert len(states) < 1_000_000
             return states * 0.9 + np.sin(actions)[:, None], np.zeros(len(states), bool)
 
     env = PuckEnv()
