@@ -73,6 +73,8 @@ def _facts(whole: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
 
 def _plain(value: Any) -> Any:
     """Data in a form that `==` compares; a function's name; None for anything else, such as a picture."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size and not np.isnan(value).any():
+        return value.tolist()  # already plain, and a large map is slow to go through
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, int | float | str | bytes):
