@@ -9,7 +9,7 @@ from rhirl_gym.demos.formats.origin import difference
 from rhirl_gym.demos.mending import mend
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.models.dynamics import Dynamics
-from rhirl_gym.ranges import Ranges
+from rhirl_gym.spaces.ranges import Ranges
 
 
 def merged(files: Sequence[Demos]) -> Demos:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.spaces.ranges import Ranges
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.probing import Step, near, walk
 from rhirl_gym.envs.wrapping import keeps_dynamics, patched, wrappers
 from rhirl_gym.models.dynamics import Dynamics
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.spaces import Spaces
+from rhirl_gym.spaces.ranges import Ranges
 
 
 def model_of(env: gym.Env) -> Any:

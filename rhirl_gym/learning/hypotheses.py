@@ -37,14 +37,8 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
         route = missed_route(world, reading, settings.task, seekers, stage.truth, stage.report)
     if route:
         return _on_route(stage, goal, route, demos)
-    if (
-        settings.rehearse
-        and goal.match < 0.5
-        and world.exact
-        and not world.finite
-        and reading.way
-        and not settings.task
-    ):
+    fails = settings.rehearse and goal.match < 0.5
+    if fails and reading.way and world.exact and not (world.finite or settings.task):
         following = _on_route(stage, goal, reading.way, demos)  # the way may be needed, though it was not meant
         return following if following.good else goal
     return goal
@@ -57,12 +51,10 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
         return Tried(fit)
     if fit.clone:
         return stage.best(fit)
-    if objective.by_chance and demos:
-        stage.report.notes.append(
-            "Chance ends as soon, so only the actions could show what is good; it did not rehearse."
-        )
-        return Tried(fitting.likelier_or_cloned(world, settings, fit, demos), 1.0)
-    tried = stage.best(fit, _gains(fit)) if fit.leaf else stage.rehearse(fit)
+    if objective.by_chance and not objective.route:
+        stage.report.notes.append("Random actions turn out as well, so it went by the demonstrated actions alone.")
+        return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
+    tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else stage.rehearse(fit)
     smooth = not (world.finite or objective.route or settings.hidden or settings.leaf_value) and fit.horizon != 0
     if not tried.good and demos and smooth and objective.finale != "survive":
         valued = fitting.fit_leaf(world, settings, fit, demos)

@@ -130,11 +130,8 @@ class Stage:
 
     def _unseen(self, fit: Fit, controller: Controller) -> np.ndarray:
         """[P] Whether each weight is still zero, and of a feature that never changes in this world."""
-        unseen, features, states = (
-            np.zeros(controller.size, bool),
-            controller.linear.features,
-            self.world.dynamics.states,
-        )
+        unseen, features = np.zeros(controller.size, bool), controller.linear.features
+        states = self.world.dynamics.states
         if features and fit.has_goal and not fit.weights[: len(features.names)].all():
             rng = np.random.default_rng(0)
             if states is None:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from rhirl_gym import checks
-from rhirl_gym.ranges import Ranges
+from rhirl_gym.spaces.ranges import Ranges
 
 SAMPLES = 6
 """How many outcomes stand for an action of a model that can only sample."""

@@ -13,10 +13,10 @@ from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.copies import private_copy
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.lockstep import plain_domain, step_all
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.sb3.learned_reward import LearnedReward
 from rhirl_gym.spaces import Spaces, bounds
+from rhirl_gym.spaces.ranges import Ranges
 
 
 def vector_env(env: gym.Env, lanes: int, seed: int) -> VecEnv:

@@ -21,6 +21,7 @@ SEEN = {
 }
 DONE = {
     "offset": (spaces.Discrete(3, start=-1), int, 1),
+    "switches": (spaces.MultiBinary(2), lambda action: int(action[1]) - int(action[0]), np.array([0, 1])),
     "parts": (spaces.MultiDiscrete([3, 2]), lambda action: (action[0] - 1) * action[1], np.array([2, 1])),
 }
 
@@ -39,19 +40,21 @@ class Corridor(gym.Env):
 
     def step(self, action):
         assert self.action_space.contains(np.asarray(action, self.action_space.dtype))
-        assert self.x != 2 or not np.array_equal(action, self.first)
+        assert self.x != 2 or "action_mask" not in self.info() or not np.array_equal(action, self.first)
         self.x = max(self.x + int(self.move(action)), 0)
         return self.show(self.x), 0.0, self.x == 8, False, self.info()
 
     def info(self):
-        count = {spaces.Discrete: 3, spaces.MultiDiscrete: 6}[type(self.action_space)]
+        count = {spaces.Discrete: 3, spaces.MultiDiscrete: 6, spaces.MultiBinary: 4}[type(self.action_space)]
         mask = np.arange(count) >= (self.x == 2)
+        if count == 4:  # four flags would mean two for each switch
+            return {"is_success": self.x == 8}
         return {"is_success": self.x == 8, "action_mask": mask}
 
 
 @pytest.mark.parametrize("name", ["rhirl", "apprenticeship", "intentions", "mlp"])
 @pytest.mark.parametrize(
-    ("seen", "done"), [("dict", "parts"), ("tuple", "offset"), ("matrix", "parts"), ("offset", "offset")]
+    ("seen", "done"), [("dict", "parts"), ("tuple", "offset"), ("matrix", "switches"), ("offset", "offset")]
 )
 def test_it_learns_saves_and_acts_in_the_environments_own_terms(name, seen, done, tmp_path):
     env = gym.wrappers.TimeLimit(Corridor(seen, done), 30)

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 import rhirl_gym as rg
 from benchmarks.continuous import trial
-from rhirl_gym.ranges import Ranges
+from rhirl_gym.spaces.ranges import Ranges
 
 LANDER, CAR = "RHIRLLunarLander-v0", "RHIRLMountainCar-v0"
 

@@ -8,8 +8,8 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.spaces.ranges import Ranges
 
 BACK_WALL, GOAL, MAX_SPEED = -1.2, 0.5, 0.07
 VALLEY_FLOOR = -math.pi / 6

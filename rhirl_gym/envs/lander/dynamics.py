@@ -10,8 +10,8 @@ from rhirl_gym import checks
 from rhirl_gym.compiled import kernel
 from rhirl_gym.envs.domain import DeterministicDomain, PaperSettings, Payoffs
 from rhirl_gym.envs.scene import Scene
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.spaces.ranges import Ranges
 
 WIDTH, HEIGHT = 100.0, 50.0
 TURN_LEFT, TURN_RIGHT, COAST, STRONG_THRUST, WEAK_THRUST = range(5)

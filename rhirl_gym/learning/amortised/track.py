@@ -7,7 +7,7 @@ import numpy as np
 
 from rhirl_gym.arrays import spread_of, subsample
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.ranges import Ranges
+from rhirl_gym.spaces.ranges import Ranges
 
 HORIZON = 5
 FAR = 2.0

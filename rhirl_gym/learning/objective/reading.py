@@ -90,6 +90,8 @@ def read(
         way = common_route(walks, extents, world.finite, ends, may_loop=False)
     if finale != "survive" and not ends and chance and not world.finite:  # it may end where they were stopped
         good = endings.among_approaches(whole, features, chance)[0]
+    if finale == "survive" and chance and not (fell or world.exact or world.finite):
+        lucky = not chance.terminated.any()  # lasting is then no feat, and a gait is all that there is to learn
     lasts = [last_quarter(episode) if finale == "stay" and not good else episode.observations[-1:] for episode in whole]
     objective = Objective(
         finale,

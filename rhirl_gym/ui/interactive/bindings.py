@@ -10,8 +10,8 @@ import numpy as np
 
 from rhirl_gym.envs.scene import DOWN, LEFT, RIGHT, UP
 from rhirl_gym.envs.sdl import pygame
-from rhirl_gym.ranges import Ranges
 from rhirl_gym.spaces import Spaces
+from rhirl_gym.spaces.ranges import Ranges
 from rhirl_gym.ui.insight import domain_of
 from rhirl_gym.ui.interactive.player import Control
 

@@ -1,4 +1,4 @@
-"""The one module that knows about Gymnasium's spaces, and the one place that refuses one.
+"""The one package that knows about Gymnasium's spaces, and the one place that refuses one.
 
 Learners see an observation as a state, a vector of floats, and an action as an index from 0. The parts of an
 observation lie side by side: a dict's in the order of its sorted keys, a tuple's in turn, and a matrix row by row.
@@ -6,103 +6,40 @@ For continuous actions, the index is that of a candidate: see `Ranges`.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import reduce, wraps
 from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike
 
-from rhirl_gym.ranges import Ranges
+from rhirl_gym.spaces.choices import Choices
+from rhirl_gym.spaces.parts import Path, bounds, flattened, leaves, part_bounds, refuse_unreadable, stacked
+from rhirl_gym.spaces.ranges import Ranges
 
-MOST_MATRIX_VALUES = 4096
-"""A larger matrix is taken for an image."""
+__all__ = [
+    "AbsentEnv",
+    "Choices",
+    "Spaces",
+    "WithCandidates",
+    "bounds",
+    "checked_env",
+    "flattened",
+    "part_bounds",
+    "stacked",
+]
+
 MOST_COMBINATIONS = 4096
 """Of the parts of a MultiDiscrete or MultiBinary action. Each is one action to a learner."""
-
-Path = tuple[str | int, ...]
-"""The keys that lead to one part of a dict or tuple."""
 
 
 def checked_env(env: Any) -> gym.Env:
     if not isinstance(env, gym.Env):
         raise ValueError(f"expected one Gymnasium environment, such as gym.make returns; got {env!r}")
     return env
-
-
-@dataclass(frozen=True)
-class Choices:
-    """A finite action space. Part k of an action is one of `counts[k]` whole numbers from `firsts[k]`."""
-
-    counts: tuple[int, ...]
-    firsts: tuple[int, ...]
-    shape: tuple[int, ...] = ()
-
-    @classmethod
-    def of(cls, space: gym.Space) -> "Choices | None":
-        """None unless `space` is Discrete, MultiDiscrete or MultiBinary."""
-        if not isinstance(space, Discrete | MultiDiscrete | MultiBinary):
-            return None
-        low, high = (tuple(map(int, bound)) for bound in _bounds(space))
-        return cls(tuple(last + 1 - first for first, last in zip(low, high, strict=True)), low, space.shape or ())
-
-    def __str__(self) -> str:
-        low, high = list(self.firsts), (np.add(self.firsts, self.counts) - 1).tolist()
-        return f"from {low} to {high}" if self.shape else f"from {low[0]} to {high[0]}"
-
-    @property
-    def n(self) -> int:
-        return math.prod(self.counts)
-
-    @property
-    def space(self) -> gym.Space:
-        if not self.shape:
-            return Discrete(self.counts[0], start=self.firsts[0])
-        return MultiDiscrete(np.reshape(self.counts, self.shape), start=np.reshape(self.firsts, self.shape))
-
-    @property
-    def size(self) -> int:
-        """The number of parts."""
-        return len(self.counts)
-
-    def holds(self, actions: np.ndarray) -> np.ndarray:
-        """Whether each [N] of actions [N, ...] is one of these."""
-        offsets = actions.reshape(len(actions), -1)
-        if offsets.shape[1] != len(self.counts):
-            return np.zeros(len(actions), bool)
-        offsets = offsets - self.firsts
-        return ((offsets >= 0) & (offsets < self.counts) & (offsets % 1 == 0)).all(axis=1)
-
-    def encode(self, actions: ArrayLike) -> np.ndarray:
-        actions = np.asarray(actions)
-        if not (held := self.holds(actions)).all():
-            raise ValueError(f"expected an action {self}, got {actions[held.argmin()].tolist()}")
-        offsets = actions.reshape(len(actions), -1).astype(np.int64) - self.firsts
-        return np.asarray(np.ravel_multi_index(tuple(offsets.T), self.counts))
-
-    def decode(self, indices: ArrayLike) -> np.ndarray:
-        indices = np.asarray(indices)
-        if not self.shape:
-            return np.asarray(indices + self.firsts[0]) if self.firsts[0] else indices
-        return (np.stack(np.unravel_index(indices, self.counts), -1) + self.firsts).reshape(*indices.shape, *self.shape)
-
-    def mask(self, given: Any) -> np.ndarray | None:
-        """Which actions [A] are allowed; None if there is no mask, or it allows nothing, as at an ending.
-
-        `given` has a flag for each action. Where an action has parts it may instead have a flag for each value of
-        each part, as a tuple of masks (Gymnasium's way) or end to end (sb3-contrib's).
-        """
-        if given is None:
-            return None
-        flags = np.concatenate([np.ravel(part) for _, part in _leaves(given)]).astype(bool)
-        if len(flags) == sum(self.counts):
-            flags = reduce(np.logical_and.outer, np.split(flags, np.cumsum(self.counts)[:-1])).ravel()
-        if len(flags) != self.n:
-            raise ValueError(f"expected an action mask with a flag for each of {self.n} actions, got {given!r}")
-        return flags if flags.any() else None
 
 
 @dataclass(frozen=True)
@@ -150,10 +87,10 @@ class Spaces:
                 f"the parts of an action may combine in at most {MOST_COMBINATIONS:,} ways, but {done} has "
                 f"{choices.n:,}; offer the useful ones through gym.wrappers.TransformAction"
             )
-        _refuse_unreadable(seen)
+        refuse_unreadable(seen)
         if isinstance(seen, Discrete):
             return cls(1, choices.n, int(seen.n), int(seen.start), choices=choices)
-        parts = tuple((path, tuple(map(int, part.shape))) for path, part in _leaves(seen))
+        parts = tuple((path, tuple(map(int, part.shape))) for path, part in leaves(seen))
         size = sum(math.prod(shape) for _, shape in parts)
         return cls(size, choices.n, parts=() if parts == (((), (size,)),) else parts, choices=choices)
 
@@ -296,86 +233,3 @@ class WithCandidates(gym.Wrapper):
     @property
     def spec(self) -> Any:  # type: ignore[override]
         return self.env.spec
-
-
-def flattened(observations: Any) -> np.ndarray:
-    """N observations of any form, or a dict of N values for each part, as a new array of floats [N, D]."""
-    if isinstance(observations, Mapping):
-        return np.hstack([flattened(observations[key]) for key in sorted(observations, key=str)])
-    if len(observations) and isinstance(first := observations[0], Mapping | tuple):
-        if any(len(observation) != len(first) for observation in observations):
-            raise ValueError("their parts differ")
-        keys = sorted(first, key=str) if isinstance(first, Mapping) else range(len(first))
-        return np.hstack([flattened([observation[key] for observation in observations]) for key in keys])
-    values = np.array(observations, np.float64, order="C")
-    return values.reshape(len(values), math.prod(values.shape[1:]))
-
-
-def stacked(observations: Sequence[Any] | np.ndarray, *, inner: bool = False) -> Any:
-    """N observations as a new batch: an array [N, ...], or a dict or tuple of such, as vector environments have it.
-
-    Observations that are a plain tuple of numbers, as Blackjack's are, become rows [N, D].
-    """
-    if isinstance(first := observations[0], Mapping):
-        return {key: stacked([observation[key] for observation in observations], inner=True) for key in first}
-    if isinstance(first, tuple) and (inner or not all(map(np.isscalar, first))):
-        return tuple(stacked(part, inner=True) for part in zip(*observations, strict=True))
-    return np.array(observations)
-
-
-def bounds(space: gym.Space) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest values [D] of a space's flattened observations."""
-    low, high = zip(*(_bounds(part) for _, part in _leaves(space)), strict=True)
-    return np.concatenate(low).astype(float), np.concatenate(high).astype(float)
-
-
-def _bounds(space: gym.Space) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(space, Box):
-        return space.low.ravel(), space.high.ravel()
-    if isinstance(space, Discrete | MultiDiscrete):
-        first = np.ravel(space.start).astype(np.int64)
-        return first, first + np.ravel(space.n if isinstance(space, Discrete) else space.nvec) - 1
-    size = math.prod(space.shape or ())
-    return np.zeros(size), np.ones(size)
-
-
-def _leaves(whole: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """The innermost parts of a space or a value, in order."""
-    if isinstance(whole, Mapping):
-        for key in sorted(whole, key=str):
-            yield from _leaves(whole[key], (*path, key))
-    elif isinstance(whole, tuple | gym.spaces.Tuple):
-        for key, part in enumerate(whole):
-            yield from _leaves(part, (*path, key))
-    else:
-        yield path, whole
-
-
-def _is_image(space: gym.Space) -> bool:
-    if not isinstance(space, Box) or len(space.shape) < 2:
-        return False
-    return space.low.size > MOST_MATRIX_VALUES or bool(space.dtype == np.uint8 and (space.high == 255).all())
-
-
-def _refuse_unreadable(seen: gym.Space) -> None:
-    """Raise for images, text and whatever else is no fixed set of numbers, with the wrappers that would do."""
-    parts = dict(_leaves(seen))
-    others = [
-        path for path, part in parts.items() if not isinstance(part, Box | Discrete | MultiDiscrete | MultiBinary)
-    ]
-    images = [path for path, part in parts.items() if _is_image(part)]
-    if parts and not others and not images:
-        return
-    found = [f"images of shape {parts[path].shape}" for path in images] + [type(parts[p]).__name__ for p in others]
-    remedy = "describe the state in a few numbers with gym.wrappers.TransformObservation(env, function, space)"
-    large = [path for path in images if parts[path].low.size > MOST_MATRIX_VALUES]
-    dropped = {path[:1] for path in others + large}
-    if kept := [top for top in dict.fromkeys(path[:1] for path in parts) if top not in dropped]:
-        wrapped = f"gym.wrappers.FilterObservation(env, {[key for (key,) in kept]})" if dropped else "env"
-        if any(path[:1] in kept for path in images):
-            wrapped = f"gym.wrappers.FlattenObservation({wrapped})"
-        remedy = f"use {wrapped}, or {remedy}"
-    raise ValueError(
-        f"observations must be numbers, not images or text, but this environment has {' and '.join(found) or seen}; "
-        f"{remedy}"
-    )
