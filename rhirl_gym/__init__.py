@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from rhirl_gym.ui.window.loop import NoDisplayError as NoDisplayError
     from rhirl_gym.ui.window.record import record as record
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Comparison": "evaluation.comparison",
