@@ -55,7 +55,7 @@ class WalkEnv(gym.Env):
         return self.state, 0.0, bool(ended), False, {}
 
 
-def route(stride=0.3, episodes=3, size=2):
+def route(stride=0.3, episodes=30, size=2):
     """Up, across and down, round three sides of the square."""
     model = Walk(stride)
     env = gym.wrappers.TimeLimit(WalkEnv(model, size), int(80 / stride))
@@ -70,7 +70,7 @@ CASES = {
     **{f"Navigation, {size} x {size}": partial(large_map, size) for size in (100, 300)},
     "A route": route,
     "A route, 10 times the steps": partial(route, stride=0.03),
-    "A route, 100 times the demonstrations": partial(route, episodes=300),
+    "A route, 10 times the demonstrations": partial(route, episodes=300),
     "A route, 10 times the variables": partial(route, size=20),
 }
 
