@@ -29,7 +29,7 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
     if fit.objective is None:
         stage.report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
         return Tried(fit)
-    if route := evident_route(world, reading, settings.task):
+    if route := evident_route(world, reading, settings.task, stage.report):
         fit = fitting.after_route(world, settings, fit, route, demos)
     goal = Tried(fit) if route and not reading.ends else refined(stage, fit, demos)
     if route is None and (settings.check or not settings.as_published):
@@ -62,7 +62,8 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     cloned = Tried(fit)
     if not (tried.good or world.exact) and demos and tried.cost < np.inf:
         cloned = stage.best(fitting.fit_clone(world, settings, fit, demos))
-    enough = tried.match >= 0.5 if world.finite else (tried.good and world.simulates) or cloned.good
+    slow = objective.ends and tried.steps > objective.lengths[0] and not fit.leaf
+    enough = tried.match >= 0.5 if world.finite else (tried.good and world.simulates and not slow) or cloned.good
     if not (world.exact or enough):
         tried = stage.rehearse_for_real(tried)
     return tried.unless_beaten(cloned)

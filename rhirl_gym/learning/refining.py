@@ -31,6 +31,7 @@ class Tried:
     fit: Fit
     match: float = 0.0
     cost: float = np.inf
+    steps: float = 0.0
 
     @property
     def good(self) -> bool:
@@ -72,12 +73,12 @@ class Stage:
         if self.truth.steps_left < len(candidates) * trial.max_steps:
             return Tried(fit)
         if not self.world.exact and fit.objective:
-            steps = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
-            n_starts = 24 if thorough else int(np.clip(REAL_STEPS / len(candidates) / steps, *REAL_STARTS))
-        costs, matches = trial.compare(controller.policies, candidates, n_starts)
+            length = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
+            n_starts = 24 if thorough else int(np.clip(REAL_STEPS / len(candidates) / length, *REAL_STARTS))
+        costs, matches, steps = trial.compare(controller.policies, candidates, n_starts)
         moved = np.linalg.norm((candidates - fit.centre) * np.nan_to_num(fit.scales, posinf=0), axis=1)
         chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()
-        return Tried(replace(fit, weights=candidates[chosen]), matches[chosen], costs[chosen])
+        return Tried(replace(fit, weights=candidates[chosen]), matches[chosen], costs[chosen], steps[chosen])
 
     def rehearse(self, fit: Fit) -> Tried:
         """Refine the last leg's weights in a model. Those whose sign the posterior is sure of keep it, unless the

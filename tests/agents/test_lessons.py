@@ -35,6 +35,7 @@ def lake(**settings):
     [
         ("lander-landing", 0, "reach"),
         ("lander-waypoints", 2, "route"),
+        ("lander-waypoints", 1007, "route"),
         ("lander-slalom", 1, "route"),
         ("lander-out-and-back", 1, "route"),
         ("lander-eight", 0, "route"),
@@ -43,7 +44,7 @@ def lake(**settings):
         ("grid-errands", 4, "route"),
         ("grid-loop", 2, "route"),
         ("car-wall", 0, "reach"),
-        ("car-swing", 1, "route"),
+        ("car-swing", 1007, "route"),
         ("pole-falls", 3, "survive"),
         ("pole-all-tries", 1, "survive"),
         ("lake-8-slippery", 0, "reach"),
@@ -129,6 +130,12 @@ def test_an_ending_that_chance_finds_is_not_taught(model):
     agent = rg.RHIRL(lake(), model=model, explore_steps=3000).fit([HOLE_WALK] * 3 + [GOAL_WALK])
     assert rg.evaluate(agent, lake(), 1).mean_return == 1 and "ended worse than another" in str(agent.report)
     assert rg.RHIRL(lake(), model=model, explore_steps=3000, task="reach").fit([HOLE_WALK]).task == "reach"
+
+
+def test_a_route_may_pass_its_own_start():
+    walk = rg.Episode([0, 1, 0, 4, 8, 9, 13, 14, 15], [2, 0, 1, 1, 2, 1, 2, 2], terminated=True)
+    agent = rg.RHIRL(lake(), task="route").fit([walk])
+    assert agent.report.match == 1 and rg.collect(agent, lake(), 1)[0] == walk
 
 
 def test_a_moved_goal_is_followed_or_the_transfer_warns():

@@ -201,7 +201,7 @@ class Apprenticeship(RewardLearner[Learned]):
         fit = replace(fit, history=history, weights=self._choice(history, auditions, report, progress))
         with world.in_truth(math.inf, rng, report) as truth:
             seekers = goal_seekers(world, settings, reading, replace(learned, fit=fit).policy())
-            route = evident_route(world, reading, settings.task)
+            route = evident_route(world, reading, settings.task, report)
             if (
                 route := route or missed_route(world, reading, settings.task, seekers, truth, report)
             ) and fit.objective:

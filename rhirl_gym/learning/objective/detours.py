@@ -27,7 +27,7 @@ ARRIVING = 0.28
 MOST_STARTS = 8
 
 
-def evident_route(world: World, reading: Reading, task: str | None) -> Route | None:
+def evident_route(world: World, reading: Reading, task: str | None, report: Report) -> Route | None:
     """A route that no goal could explain: the user said so, or the demonstrations go round, or far out of their way."""
     if task == "route" and reading.way is None:
         raise ValueError('task="route" needs demonstrations that all pass some place on their way, but these do not')
@@ -37,9 +37,14 @@ def evident_route(world: World, reading: Reading, task: str | None) -> Route | N
     near, far = (_apart(states, way.path[-1], way).max() for states in (starts, way.path[way.waypoints]))
     if way.lap_steps or (len(starts) > 1 and not reading.objective.ends and far > 3 * max(near, NEAR)):
         return way
-    if len(starts) > 1 and not way.exact and _detours(way, starts, finals).max() >= PLAIN:
-        return _short_of_arriving(way) if reading.objective.ends else way
-    return None
+    plain = _detours(way, starts, finals) >= PLAIN
+    if len(starts) == 1 or way.exact or np.isfinite(way.extents).sum() == 1 or not plain.any():
+        return None  # along one variable, going the other way first may be the only way
+    if _in_line(way)[plain].all():
+        report.notes.append(
+            f'If that way was only style, such as a high approach, say task="{reading.objective.finale}".'
+        )
+    return _short_of_arriving(way) if reading.objective.ends else way
 
 
 def missed_route(
@@ -70,7 +75,7 @@ def missed_route(
                 bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
             )
         elif world.trusted:
-            weight = 1.5 * misses.mean(axis=0) + _detours(way, starts, finals)
+            weight = 1.5 * misses.mean(axis=0) + _detours(way, starts, finals) / (1 + _in_line(way))
         else:  # its starts are not the demonstrations', so only what it never passes counts
             weight = 3 * misses.min(axis=0)
         if (evidence := np.minimum(evidence, weight)).max() < DOUBTFUL:
@@ -93,11 +98,9 @@ def _in_line(way: Route) -> np.ndarray:
 
 
 def _detours(way: Route, starts: np.ndarray, finals: np.ndarray) -> np.ndarray:
-    """[W] How far each waypoint lies off the straight way; half that for one in line with the finish."""
+    """[W] How far each waypoint lies off the straight way."""
     chords = zip(starts / way.extents, finals / way.extents, strict=True)
-    return np.mean([off_chord(way.path[way.waypoints] / way.extents, *chord) for chord in chords], 0) / (
-        1 + _in_line(way)
-    )
+    return np.mean([off_chord(way.path[way.waypoints] / way.extents, *chord) for chord in chords], axis=0)
 
 
 def _short_of_arriving(way: Route) -> Route:
@@ -136,4 +139,4 @@ def _lengthens(world: World, way: Route, starts: np.ndarray, finals: np.ndarray,
         direct[:] = rollouts.steps.max()
     elif world.trusted:
         direct = np.where(rollouts.terminated, rollouts.steps, direct)
-    return bool(np.mean(via - direct) > 1)
+    return bool(np.mean(via - direct) > (1 if len(starts) > 2 else 4))  # two walks may well stray alike

@@ -201,7 +201,7 @@ def _finale(
     perilous = chance is not None and endings.perilous(whole, chance)
     if perilous and np.median(np.linalg.norm((stops - starts) / units, axis=1)) < 2.5:
         return "survive"  # they went nowhere, where lasting is a feat
-    if _scatter(stops, units) < (0.1 if way and way.lap_steps and not rested else 2):
+    if _scatter(stops, way.strides / 4 if way and way.lap_steps and not rested else 2 * units) < 1:
         return "stay" if rested else "reach" if len(whole) > 1 and not timed_out else "survive"
     if rested and not perilous:
         report.warnings.append(

@@ -87,7 +87,9 @@ class Route:
         """For each rollout [L], the share passed in order of the waypoints, or of the laps that there was
         time for; how far it strays from a loop once it has had time to join; and how widely it misses the waypoints."""
         places, visits, lanes, steps = self.path[self.waypoints], rollouts.visits, rollouts.lanes, rollouts.steps
-        passed = _passed(places, self.extents, bool(self.lap_steps), visits, steps, self.radius(NEAR))
+        passed = _passed(
+            places, self.extents, bool(self.lap_steps), rollouts.transitions.states, steps, self.radius(NEAR)
+        )
         laps = np.maximum(LAP_PACE * steps / self.lap_steps, 1) if self.lap_steps else 1
         progress, strayed, units = np.minimum(passed / np.floor(laps * len(places)), 1), 0 * passed, self.extents * NEAR
         if self.lap_steps:
