@@ -10,7 +10,7 @@ from rhirl_gym.learning.objective import endings
 from rhirl_gym.learning.objective.cleaning import LONG_STAY, Tries, by_majority, last_quarter, unmarked
 from rhirl_gym.learning.objective.consensus import common_route
 from rhirl_gym.learning.objective.cost import Objective
-from rhirl_gym.learning.objective.distances import NEAR, place_units
+from rhirl_gym.learning.objective.distances import ALIKE, NEAR, nearest, place_units
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
@@ -90,6 +90,10 @@ def read(
         way = common_route(walks, extents, world.finite, ends, may_loop=False)
     if finale != "survive" and not ends and chance and not world.finite:  # it may end where they were stopped
         good = endings.among_approaches(whole, features, chance)[0]
+        stops, crashes = np.array([walk[-1] for walk in walks]), chance.visits[chance.lasts][chance.terminated]
+        if good and task != "stay" and np.median(nearest(stops, crashes, NEAR * extents)) < ALIKE:
+            finale, ends, way = "reach", True, None  # stopped just short of an ending, as after a touchdown
+            good = replace(good, closings=features(subsample(np.concatenate([walk[-3:] for walk in walks]))))
     if finale == "survive" and chance and not (fell or world.exact or world.finite):
         lucky = not chance.terminated.any()  # lasting is then no feat, and a gait is all that there is to learn
     lasts = [last_quarter(episode) if finale == "stay" and not good else episode.observations[-1:] for episode in whole]
