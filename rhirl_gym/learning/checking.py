@@ -13,7 +13,7 @@ from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.sweeps import Backup, Rewards
 from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rewards.features import FeatureSet
-from rhirl_gym.rollouts.practice import Practice
+from rhirl_gym.rollouts.practice import Practice, RealPractice
 from rhirl_gym.rollouts.record import Policies
 
 POOR_MATCH = 0.8
@@ -28,6 +28,8 @@ def trial(
     """Whole episodes from starts that nothing was chosen on. None if the budget cannot pay for one."""
     max_steps = _whole_episode(world, objective)
     n_starts = int(min(n_starts if world.exact else min(n_starts, REAL_STARTS), truth.steps_left / max_steps))
+    if isinstance(truth, RealPractice):  # a few are worth overrunning the time, but never the steps
+        n_starts = max(n_starts, int(min(4, (truth.budget - truth.steps_taken) / max_steps)))
     return objective.judge(features, False, truth.run(policy, 1, n_starts, max_steps)) if n_starts else None
 
 

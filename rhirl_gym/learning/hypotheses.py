@@ -27,7 +27,7 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
     world, settings = stage.world, stage.settings
     fit = fitting.fit_goal(world, settings, reading, demos, stage.report, stage.progress)
     if fit.objective is None:
-        stage.report.notes.append("It did not rehearse, since no whole episode shows how one should turn out.")
+        stage.report.notes.append("It did not rehearse, since the demonstrations do not show how to finish.")
         return Tried(fit)
     if route := evident_route(world, reading, settings.task, stage.report):
         fit = fitting.after_route(world, settings, fit, route, demos)
@@ -94,7 +94,7 @@ def _on_route(stage: Stage, goal: Tried, route: Route, demos: Demos) -> Tried:
     if settings.as_published or fit.horizon == 0 or fit.clone:
         return judged
     following = refined(stage, fitting.fit_route(world, settings, fit, route, demos))
-    return judged if settings.rehearse and goal.good and following.match < 0.2 else following
+    return judged if settings.rehearse and following.match < 0.2 < goal.match else following
 
 
 def _gains(fit: Fit) -> np.ndarray:

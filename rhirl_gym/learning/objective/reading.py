@@ -31,7 +31,7 @@ class Reading:
     """The episodes, or the parts of them, that teach."""
     basis: Basis
     objective: Objective | None
-    """None if there are only fragments, which say nothing of how episodes should turn out. It has no route yet."""
+    """None if the demonstrations disagree, or are only fragments. It has no route yet."""
     way: Route | None
     """What the demonstrations have in common. It is the lesson only if a simpler one does not explain it."""
 
@@ -86,6 +86,8 @@ def read(
     finale = (
         "reach" if ends else "survive" if fell else _finale(whole, extents, way, chance, task, bool(timed_out), report)
     )
+    if finale is None:
+        return Reading(kept, basis, None, None)
     if way and way.lap_steps and finale != "survive":
         way = common_route(walks, extents, world.finite, ends, may_loop=False)
     if finale != "survive" and not ends and chance and not world.finite:  # it may end where they were stopped
@@ -194,8 +196,8 @@ def _finale(
     task: str | None,
     timed_out: bool,
     report: Report,
-) -> str:
-    """How demonstrations that never ended were meant to finish."""
+) -> str | None:
+    """How demonstrations that never ended were meant to finish; None if they disagree."""
     if task in ("reach", "stay", "survive"):
         return task
     units = NEAR * extents
@@ -212,6 +214,7 @@ def _finale(
             "the demonstrations come to rest in different places, so they show no one lesson. Keep those that agree, "
             "or let Intentions sort them"
         )
+        return None
     return "survive"
 
 
