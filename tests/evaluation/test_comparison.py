@@ -177,7 +177,7 @@ def test_the_figure_draws_the_table(serial):
     ("keywords", "message"),
     [
         ({"agents": "rhirl"}, "must be a list"),
-        ({"agents": ["gail"]}, "one of"),
+        ({"agents": ["oracle"]}, "one of"),
         ({"agents": []}, "at least one"),
         ({"agents": ["tree"], "horizons": [2]}, "option horizon"),
         ({"options": {"hury": True}}, "option hury"),

@@ -76,7 +76,8 @@ def plot_reward(
     ax.set_title("Learned reward" if heat else "Paths only: this agent has no reward of states")
     if arrows and heat and plane.to_scale and hasattr(agent, "dynamics") and (ways := _ways(agent, plane)):
         draw_arrows(ax, *ways)
-        ax.set_title("Learned reward, and where the agent goes from each place")
+        when = "at the route's nearest stage" if getattr(agent, "route", None) is not None else "from each place"
+        ax.set_title(f"Learned reward, and where the agent goes {when}")
     draw_paths(ax, (plane.path(episode.observations) for episode in shown), "demonstrations", WHITE, width=3)
     if getattr(agent, "route", None) is not None:
         draw_route(ax, plane.path(agent.route), np.vstack([plane.path(point[None]) for point in agent.waypoints]))
