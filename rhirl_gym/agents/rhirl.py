@@ -19,7 +19,7 @@ from rhirl_gym.learning import checking
 from rhirl_gym.learning.controller import Controller, Fit
 from rhirl_gym.learning.fitting import likeliest_horizons, with_leaf
 from rhirl_gym.learning.hypotheses import refined, simplest
-from rhirl_gym.learning.objective.reading import read
+from rhirl_gym.learning.objective.reading import Reading, read
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.posterior import Posterior
 from rhirl_gym.learning.refining import Stage
@@ -159,8 +159,13 @@ class RHIRL(RewardLearner[Learned]):
         settings = self.settings
         world, demos = reconcile(self._world(), demos, settings, report, progress)
         explored = report.env_steps
-        reading = read(world, demos, settings, settings.horizon_in(world), settings.practice_steps / 10, report)
-        taught = Demos(episode for episode in demos if not episode.failed) if settings.as_published else reading.demos
+        marked = Demos(episode for episode in demos if not episode.failed)
+        if settings.as_published and not settings.check and marked:  # nothing then needs the lesson
+            basis = Basis.of(world.model, self.spaces, settings.features, marked.states, marked.states[:0])
+            reading = Reading(marked, basis, None, None)
+        else:
+            reading = read(world, demos, settings, settings.horizon_in(world), settings.practice_steps / 10, report)
+        taught = marked if settings.as_published else reading.demos
         horizons = (
             likeliest_horizons(world, settings, reading, taught) if settings.horizon == "auto" else [settings.horizon]
         )

@@ -27,7 +27,8 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
     world, settings = stage.world, stage.settings
     fit = fitting.fit_goal(world, settings, reading, demos, stage.report, stage.progress)
     if fit.objective is None:
-        stage.report.notes.append("It did not rehearse, since the demonstrations do not show how to finish.")
+        if settings.rehearse:
+            stage.report.notes.append("It did not rehearse, since the demonstrations do not show how to finish.")
         return Tried(fit)
     if route := evident_route(world, reading, settings.task, stage.report):
         fit = fitting.after_route(world, settings, fit, route, demos)
