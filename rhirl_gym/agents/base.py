@@ -1,16 +1,18 @@
 """What every agent shares: `fit`, SB3's `predict`, and `save`."""
 
+import operator
 import os
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector.utils import CloudpickleWrapper
 
 from rhirl_gym.agents.storage.file import Header, write_agent
 from rhirl_gym.arrays import Arrays
@@ -66,7 +68,9 @@ class Agent(ABC, Generic[Learned]):
         return f"<{type(self).__name__}, {'fitted' if self.fitted else 'not fitted'}, for {self.spaces}>"
 
     def __reduce__(self) -> tuple:
-        return type(self).restored, (self.env, self._header(), self._arrays() if self.fitted else {}, self.own_parts)
+        """Through cloudpickle, since wrappers and features often hold lambdas."""
+        state = self.env, self._header(), self._arrays() if self.fitted else {}, self.own_parts
+        return operator.call, (CloudpickleWrapper(partial(type(self).restored, *state)),)  # type: ignore[type-var]
 
     @property
     def fitted(self) -> bool:
