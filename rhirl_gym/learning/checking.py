@@ -6,19 +6,19 @@ import numpy as np
 
 from rhirl_gym.learning.objective import wording
 from rhirl_gym.learning.objective.cost import Objective, Verdict
-from rhirl_gym.learning.objective.endings import LONGEST
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.world import World
 from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.sweeps import Backup, Rewards
 from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.rollouts.practice import Practice, RealPractice
 from rhirl_gym.rollouts.record import Policies
 
 POOR_MATCH = 0.8
-"""A match below this share of the best possible gets a warning, and so does any below `HALF`."""
-HALF = 0.55
+"""A match below this share of the best possible gets a warning, and so does any below `LEAST_MATCH`."""
+LEAST_MATCH = 0.55
 REAL_STARTS = 16
 
 
@@ -64,13 +64,13 @@ def conclude(
     if best < POOR_MATCH:
         advice = f"The best possible here is {best:.0%}."
         report.notes.append(advice)
-    if match < max(HALF, POOR_MATCH * best):
+    if match < max(LEAST_MATCH, POOR_MATCH * best):
         missed = wording.shortfall(objective, verdict, state_names(world.model, world.spaces), features.names)
         report.warnings.append(f"the match is poor: only {match:.0%} of fresh starts do the lesson; {missed}. {advice}")
 
 
 def _whole_episode(world: World, objective: Objective) -> int:
-    return min(world.step_limit or LONGEST, max(LONGEST, 3 * int(objective.lengths[1])))
+    return min(world.step_limit or OWN_STEP_LIMIT, max(OWN_STEP_LIMIT, 3 * int(objective.lengths[1])))
 
 
 def _best_chance(world: World, objective: Objective, features: FeatureSet) -> float:

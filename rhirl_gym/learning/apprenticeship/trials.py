@@ -6,8 +6,8 @@ from contextlib import closing
 import numpy as np
 
 from rhirl_gym.learning.apprenticeship.task import Policy
-from rhirl_gym.learning.objective.endings import LONGEST
 from rhirl_gym.learning.world import World
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.rollouts.practice import RealPractice
 from rhirl_gym.rollouts.record import Policies, Rollouts, memoryless
 
@@ -18,7 +18,7 @@ class Trials:
     """Runs policies in the model if it is trusted, and otherwise in the environment itself."""
 
     def __init__(self, world: World) -> None:
-        self.world, self.step_limit, self.env_steps = world, world.step_limit or LONGEST, 0
+        self.world, self.step_limit, self.env_steps = world, world.step_limit or OWN_STEP_LIMIT, 0
 
     def run(self, policy: Policy, max_steps: int | None = None, starts: np.ndarray | None = None) -> Rollouts:
         """From fresh starts or, in a model, from `starts` [L, D]. Every run meets the same random numbers."""

@@ -73,7 +73,8 @@ def among_approaches(
     ]
     if not rare:
         return None, np.ones(len(episodes), bool)
-    usual = min((good.mismatch(Rollouts.of(episodes), features) for good in rare), key=np.sum) < ALIKE
+    shown = Rollouts.of(episodes)
+    usual = min((good.mismatch(shown, features) for good in rare), key=np.sum) < ALIKE
     return closing_like(list(compress(episodes, usual)), episodes, features, chance), usual
 
 
