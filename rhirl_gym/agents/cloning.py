@@ -1,7 +1,7 @@
 """Behaviour cloning: a classifier from states to actions, or a regression if they are continuous."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -26,6 +26,9 @@ from rhirl_gym.rewards.features import FeatureSet
 
 MOST_STATES = 4096
 """With discrete observations, the most visited states that have an input each."""
+_LESSON = "It copies the demonstrated actions, and knows nothing of their goal."
+_UNTRIED = "It has not been tried; evaluate(agent, env) says how it does on its own."
+_MOVED = "Transferred to another world, with the same classifier."
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Learned:
 
 class BehaviorCloning(Agent[Learned]):
     """A "tree" (CART), "logistic" regression or an "mlp" (a tanh network), on standardised inputs.
+
+    The tree and the network choose how much to smooth by held-out steps. A "plain-tree" is the paper's baseline.
 
     The inputs are the state, unless `features` is a function or names built-in features: "default" is what RHIRL
     sees. It sets aside idle steps, and episodes that were abandoned or are marked as failed.
@@ -66,7 +71,7 @@ class BehaviorCloning(Agent[Learned]):
         `rehearse` and `progress` are taken as other agents take them, and change nothing.
         """
         moved = self._blank(env, self.spaces, self.options, self.own_parts, {"features": features})
-        return moved._adopt(moved._restore(self._arrays()), deepcopy(self.report))
+        return moved._adopt(moved._restore(self._arrays()), replace(deepcopy(self.report), notes=[_MOVED, _UNTRIED]))
 
     def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
         if (model := model_of(self.env)) is not None:
@@ -88,7 +93,11 @@ class BehaviorCloning(Agent[Learned]):
         progress("cloning", 1, 1)
         learned = self._restore(arrays | classifier)
         report.episodes, report.steps, report.left_out = len(tries.kept), len(states), tries.left_out()
-        report.log_likelihood = self._log_likelihood(learned, tries.demos)
+        report.lesson, report.log_likelihood = _LESSON, self._log_likelihood(learned, tries.demos)
+        if not self.spaces.ranges:
+            agreed = self._log_policy(learned, states, None).argmax(axis=1) == actions
+            report.notes.append(f"It takes the demonstrator's action at {agreed.mean():.0%} of the steps that it saw.")
+        report.notes.append(_UNTRIED)
         return learned
 
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:

@@ -1,48 +1,56 @@
 """Classifiers and regressors from inputs to actions. scikit-learn fits them, and plain arrays keep them."""
 
+import math
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rhirl_gym.arrays import Arrays, spread_of
+from rhirl_gym.arrays import Arrays, is_indicator, spread_of, subsample
 from rhirl_gym.compiled import kernel
 from rhirl_gym.planning.sweeps import log_softmax
 
-CLASSIFIERS = ("tree", "logistic", "mlp")
+CLASSIFIERS = ("tree", "logistic", "mlp", "plain-tree")
 _NEVER = np.log(1e-300)
 _JITTER = 0.1
-"""The noise on a regressor's standardised inputs. It teaches the way back from states beside those demonstrated."""
+"""The noise on standardised inputs. It teaches the way back from states beside those demonstrated."""
 _JITTERED_ROWS, _MANY_ROWS = 8000, 2000
+_LEAVES, _PENALTIES = (0.5, 2, 6), (0.03, 1.0)
+"""A tree's fewest steps in a leaf, and a network's L2 penalty: for a steady demonstrator, then for a shaky one."""
+_FOLDS, _BLOCK = 3, 8
+
+Fitter = Callable[[Any, np.ndarray, np.ndarray], Arrays]
+"""From a setting, standardised inputs [N, F] and actions [N] to a classifier's own arrays."""
 
 
 def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
     """Fit on inputs [N, F], which it standardises. Return its arrays, and whether it converged."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.neural_network import MLPClassifier
-    from sklearn.tree import DecisionTreeClassifier
 
     arrays = {"mean": inputs.mean(axis=0), "spread": spread_of(inputs), "classes": np.unique(actions)}
-    inputs, seed = (inputs - arrays["mean"]) / arrays["spread"], seed % 2**32
-    if kind == "tree" or len(arrays["classes"]) == 1:
-        tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
-        return arrays | _grown(tree, inputs, actions), True
-    network = partial(MLPClassifier, (32, 32), "tanh")
+    data, seed = ((inputs - arrays["mean"]) / arrays["spread"], actions), seed % 2**32
+    if kind == "plain-tree" or len(arrays["classes"]) == 1:
+        return arrays | _tree(seed, 2, *data), True
+    if kind == "tree" and is_indicator(inputs).all():  # no state is near another, so each gets its commonest action
+        return arrays | _tree(seed, 1, *data), True
+    if kind == "tree":
+        grow = partial(_jittered_tree, seed)
+        return arrays | grow(_validated(grow, _LEAVES, *data), *data), True
     if kind == "logistic":
-        members = [_trained(LogisticRegression(C=100.0, max_iter=1000), inputs, actions)]
-    elif len(inputs) >= _MANY_ROWS:
-        members = [
-            _trained(network(alpha=0.1, max_iter=10 + 1_000_000 // len(inputs), random_state=seed), inputs, actions)
-        ]
-    else:  # on a few episodes no one way of training is best, and their average does better than any
-        members = [
-            _trained(network(solver="lbfgs", alpha=penalty, max_iter=1000, random_state=seed ^ number), inputs, actions)
-            for number, penalty in enumerate((0.1, 0.01))
-        ]
-        noisy = network(alpha=0, random_state=seed ^ 2, **_minibatches(2e-2, 500_000 // _JITTERED_ROWS))
-        members.append(_trained(noisy, *_jittered(inputs, actions, _JITTER / 2, seed)))
-    return arrays | _averaged([layers for layers, _ in members]), members[0][1]
+        layers, converged = _trained(LogisticRegression(C=100.0, max_iter=1000), *data)
+        return arrays | layers, converged
+    if len(inputs) >= _MANY_ROWS:
+        return arrays | _network(seed, *data, alpha=0.1, max_iter=10 + 1_000_000 // len(inputs)), True
+    penalty = _validated(partial(_penalised, seed, 100), _PENALTIES, *data)
+    epochs = 1500 // math.ceil(len(inputs) / 32)
+    members = [  # on a few episodes no one way of training is best
+        _penalised(seed, 1000, penalty, *data),
+        _network(seed ^ 1, *data, alpha=0, **_minibatches(2e-3, epochs, min(32, len(inputs)))),
+        _network(seed ^ 2, *_jittered(*data, _JITTER / 2, seed), alpha=0, **_minibatches(2e-2, 50)),
+    ]
+    return arrays | _averaged(members), True
 
 
 def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int) -> tuple[Arrays, bool]:
@@ -56,7 +64,7 @@ def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int)
     standard, seed = (inputs - arrays["mean"]) / arrays["spread"], seed % 2**32
     targets = (actions - arrays["output"][0]) / arrays["output"][1]
     targets = targets[:, 0] if targets.shape[1] == 1 else targets
-    if kind == "tree":
+    if kind.endswith("tree"):
         arrays |= _grown(DecisionTreeRegressor(min_samples_leaf=2, random_state=seed), standard, targets)
     elif kind == "logistic":
         arrays |= _trained(Ridge(1e-3 * len(standard)), standard, targets)[0]
@@ -89,22 +97,61 @@ def log_probabilities(arrays: Arrays, inputs: np.ndarray, n_actions: int) -> np.
     return logs
 
 
+def _validated(fitter: Fitter, settings: Sequence[Any], inputs: np.ndarray, actions: np.ndarray) -> Any:
+    """The first of `settings`, unless another foretells held-out actions better by more than a standard error.
+
+    Steps are held out in blocks, since neighbouring ones are nearly the same.
+    """
+    inputs, actions = subsample(inputs, _MANY_ROWS), subsample(actions, _MANY_ROWS)
+    folds, right = np.arange(len(actions)) // _BLOCK % _FOLDS, np.zeros((len(settings), len(actions)))
+    for held in (folds == fold for fold in range(_FOLDS)):
+        if len(classes := np.unique(actions[~held])) < 2 or not held.any():
+            return settings[0]
+        for row, setting in zip(right, settings, strict=True):
+            arrays = fitter(setting, inputs[~held], actions[~held])
+            arrays |= {"mean": np.zeros(1), "spread": np.ones(1), "classes": classes}
+            row[held] = log_probabilities(arrays, inputs[held], actions.max() + 1).argmax(axis=1) == actions[held]
+    gains = right - right[0]
+    return settings[int(np.argmax(gains.sum(axis=1) - np.linalg.norm(gains, axis=1)))]
+
+
+def _tree(seed: int, leaf: int, inputs: np.ndarray, actions: np.ndarray) -> Arrays:
+    from sklearn.tree import DecisionTreeClassifier
+
+    return _grown(
+        DecisionTreeClassifier(criterion="entropy", min_samples_leaf=leaf, random_state=seed), inputs, actions
+    )
+
+
+def _jittered_tree(seed: int, leaf: float, inputs: np.ndarray, actions: np.ndarray) -> Arrays:
+    noisy, labels = _jittered(inputs, actions, 0.7 * _JITTER, seed)
+    return _tree(seed, max(int(leaf * len(labels) / len(actions)), 1), noisy, labels)
+
+
+def _penalised(seed: int, iterations: int, penalty: float, inputs: np.ndarray, actions: np.ndarray) -> Arrays:
+    return _network(seed, inputs, actions, solver="lbfgs", alpha=penalty, max_iter=iterations)
+
+
+def _network(seed: int, inputs: np.ndarray, actions: np.ndarray, **training: Any) -> Arrays:
+    from sklearn.neural_network import MLPClassifier
+
+    return _trained(MLPClassifier((32, 32), "tanh", random_state=seed, **training), inputs, actions)[0]
+
+
 def _jittered(inputs: np.ndarray, targets: np.ndarray, noise: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Noisy copies of each row."""
     rows = np.arange(max(len(inputs), _JITTERED_ROWS)) % len(inputs)
     return np.random.default_rng(seed).normal(inputs[rows], noise).astype(np.float32), targets[rows]
 
 
-def _minibatches(rate: float, epochs: int) -> dict[str, Any]:
-    return {"batch_size": 256, "learning_rate_init": rate, "max_iter": epochs, "n_iter_no_change": epochs}
+def _minibatches(rate: float, epochs: int, size: int = 256) -> dict[str, Any]:
+    return {"batch_size": size, "learning_rate_init": rate, "max_iter": epochs, "n_iter_no_change": epochs}
 
 
 def _averaged(networks: list[Arrays]) -> Arrays:
     """One wider network that gives the mean of their outputs. Each layer's last row is its biases."""
     from scipy.linalg import block_diag
 
-    if len(networks) == 1:
-        return networks[0]
     firsts, middles, lasts = ([network[f"layer{depth}"] for network in networks] for depth in range(3))
     return {
         "layer0": np.hstack(firsts),

@@ -251,10 +251,10 @@ def test_clones_act_as_scikit_learn_does(env_id, classifier, monkeypatch):
     agent, fresh = rg.BehaviorCloning(env, classifier).fit(demos), rg.scripted_demos(env, seed=1, noise=0.3).states
     standardised = (fresh - demos.states.mean(axis=0)) / demos.states.std(axis=0)
     if classifier == "mlp":  # the mean of several networks' logits
-        odds = np.prod([fitter.predict_proba(standardised) for fitter in fitters], axis=0)
-        np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[0].classes_[odds.argmax(axis=1)])
+        odds = np.prod([fitter.predict_proba(standardised) for fitter in fitters[-3:]], axis=0)
+        np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[-1].classes_[odds.argmax(axis=1)])
     else:
-        np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[0].predict(standardised))
+        np.testing.assert_array_equal(agent.predict(fresh)[0], fitters[-1].predict(standardised))
 
 
 def test_a_wrapper_that_changes_the_world_sets_the_model_aside():
