@@ -9,9 +9,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels' arrays come and go thousands of times a second. glibc hands freed memory back to the system, and pays to get
+# it again, unless it has once freed a block this large (see M_MMAP_THRESHOLD in `man mallopt`). That can double a fit.
+np.empty(24 << 20, np.uint8)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -21,6 +26,11 @@ def kernel(function: Function, **options: Any) -> Function:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:
         return numba.njit(**options)(function)
+
+
+def fusing_kernel(function: Function) -> Function:
+    """A kernel that may multiply and add with one rounding. Its sums keep their order, whatever the batch."""
+    return kernel(function, fastmath={"contract"})
 
 
 def summing_kernel(function: Function) -> Function:

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORTHWHILE = 100_000
+WORTHWHILE = 30_000
 """The number of nodes in an item below which a thread costs more than it saves."""
 
 

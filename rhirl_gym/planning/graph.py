@@ -37,86 +37,85 @@ class Graph(NamedTuple):
         return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)
 
 
-@kernel
-def _choices(
-    states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the open nodes from `first` to `last` with every action: states [M, D] and actions [M]."""
-    rows = (last - first) * n_actions
-    repeated, actions, row = np.empty((rows, states.shape[1])), np.empty(rows, np.int64), 0
-    for node in range(first, last):
-        if past_endings or not tags[node] & 1:
-            for action in range(n_actions):
-                for d in range(states.shape[1]):
-                    repeated[row, d] = states[node, d]
-                actions[row] = action
-                row += 1
-    return repeated[:row], actions[:row]
-
-
-@kernel
-def _arrival_tags(
-    tags: np.ndarray, first: int, last: int, fan: int, terminated: np.ndarray, past_endings: bool
-) -> np.ndarray:
-    """The tags of the `fan` outcomes of each open node from `first` to `last`, given which of them `terminated`."""
-    arrivals, row = np.empty(len(terminated), np.int32), 0
-    for node in range(first, last):
-        if past_endings or not tags[node] & 1:
-            for _ in range(fan):
-                arrivals[row] = tags[node] & ~1 | terminated[row]
-                row += 1
-    return arrivals
-
-
 def expand(
     dynamics: Dynamics,
     states: np.ndarray,
     horizon: int,
     past_endings: bool = False,
     groups: np.ndarray | None = None,
+    merge_leaves: bool = True,
     watch: Callable[[list[int]], None] | None = None,
 ) -> Graph:
     """Look `horizon` steps ahead of states [N, D], with one model call a level.
 
-    Equal states merge, across depths too, but never across `groups` [N]. Before each level `watch` sees the reach
-    so far, and may raise.
+    Equal states merge, across depths too, but never across `groups` [N]; at the last level, only if
+    `merge_leaves`. Before each level `watch` sees the reach so far, and may raise.
     """
-    n_actions = dynamics.n_actions
-    unmerged = len(states) * (n_actions ** min(horizon, 9) * 3 // 2 + 1)
-    nodes = Nodes(states.shape[1], min(unmerged, 40 * len(states) + 2000) + 256)  # room that is seldom outgrown
-    roots = nodes.add(states, np.zeros(len(states), np.int32) if groups is None else (2 * groups).astype(np.int32))
-    reach, children = [nodes.count], []
-    probs: list[np.ndarray] = []
-    first, n_outcomes = 0, 1
-    for _ in range(horizon):
+    n_actions, count = dynamics.n_actions, len(states)
+    room = min(count * (n_actions ** min(horizon, 9) * 3 // 2 + 1), 40 * count + 2000)  # seldom outgrown
+    nodes = Nodes(states.shape[1], room)
+    roots = nodes.add(states, np.zeros(count, np.int32) if groups is None else (2 * groups).astype(np.int32))
+    reach, first, listed = [nodes.count], 0, []
+    for depth in range(horizon):
         last = nodes.count
         frontier, actions = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
         if not len(actions):
             break
         if watch is not None:
             watch(reach)
-        next_states, terminated, probability = dynamics.outcomes(frontier, actions)
-        if probability is not None:
-            if probs and probability.shape[1] != n_outcomes:
-                listed = f"{n_outcomes}, then {probability.shape[1]}"
-                raise ValueError(f"the model must always list as many outcomes, but gave {listed}")
-            n_outcomes = probability.shape[1]
-            probs.append(probability)
-        tags = _arrival_tags(nodes.tags, first, last, n_actions * n_outcomes, terminated, past_endings)
-        children.append(nodes.add(next_states, tags))
+        next_states, terminated, probs = dynamics.outcomes(frontier, actions)
+        n_outcomes = len(next_states) // len(actions)
+        if not depth:
+            children = np.empty((max(last, room // n_actions), n_actions, n_outcomes), np.int32)
+        elif n_outcomes != children.shape[2]:
+            counts = f"{children.shape[2]}, then {n_outcomes}"
+            raise ValueError(f"the model must always list as many outcomes, but gave {counts}")
+        elif last > len(children):
+            children = np.concatenate([children, np.empty((last, n_actions, n_outcomes), np.int32)])
+        if probs is not None:
+            listed.append(probs)
+        if depth == horizon - 1 and not merge_leaves:
+            nodes.stop_merging()
+        nodes.descend(first, next_states, terminated, children, past_endings)
         first = last
         reach.append(nodes.count)
     reach += [nodes.count] * (horizon + 1 - len(reach))
-    tags = nodes.tags[: nodes.count]
+    if first < reach[-2]:  # only endings were left
+        children = np.concatenate([children[:first], np.zeros((reach[-2] - first, *children.shape[1:]), np.int32)])
+    tags, children, probs = nodes.tags[: nodes.count], children[: reach[-2]], CERTAIN
+    if listed:
+        probs = np.zeros(children.shape)
+        probs[past_endings | (tags[: len(probs)] & 1 == 0)] = np.concatenate(listed).reshape(-1, *probs.shape[1:])
+    return Graph(nodes.states[: nodes.count], tags, children, probs, np.array(reach), roots)
 
-    def by_node(levels: list[np.ndarray]) -> np.ndarray:
-        """Rows [E, A, K]. Those of ended nodes, which were not opened, are zero."""
-        rows = (np.concatenate(levels) if len(levels) > 1 else levels[0]).reshape(-1, n_actions, n_outcomes)
-        if len(rows) == reach[-2]:
-            return rows
-        padded = np.zeros((reach[-2], n_actions, n_outcomes), rows.dtype)
-        padded[tags[: reach[-2]] & 1 == 0] = rows
-        return padded
 
-    edges = by_node(children), by_node(probs) if probs else CERTAIN
-    return Graph(nodes.states[: nodes.count], tags, *edges, np.array(reach), roots)
+def _choices(
+    states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the open nodes from `first` to `last` with every action: states [M, D] and actions [M]."""
+    most = (last - first) * n_actions
+    repeated, actions = np.empty((most, states.shape[1])), np.empty(most, np.int64)
+    count = _pair(states, tags, first, last, n_actions, past_endings, repeated, actions)
+    return (repeated, actions) if count == most else (repeated[:count], actions[:count])
+
+
+@kernel
+def _pair(
+    states: np.ndarray,
+    tags: np.ndarray,
+    first: int,
+    last: int,
+    n_actions: int,
+    past_endings: bool,
+    repeated: np.ndarray,
+    actions: np.ndarray,
+) -> int:
+    row = 0
+    for node in range(first, last):
+        if past_endings or not tags[node] & 1:
+            for action in range(n_actions):
+                actions[np.uint64(row)] = action
+                for d in range(states.shape[1]):
+                    repeated[np.uint64(row), d] = states[np.uint64(node), d]
+                row += 1
+    return row

@@ -10,7 +10,7 @@ from rhirl_gym.planning.pricing import Pricing
 from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.threads import in_threads
 
-_PART_NODES = 400_000
+_PART_NODES = 100_000
 _LEAST_STEPS = 16  # neighbouring steps share much of their lookahead
 
 

@@ -17,7 +17,7 @@ from rhirl_gym.threads import in_threads
 QValues = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Several rewards at once: states [N, D] and the reward that each is under [N] give Q [N, A]."""
 
-CHUNK_NODES = 32_768
+CHUNK_NODES = 16_384
 """Batches are cut so that each one's lookahead has about this many nodes before merging."""
 
 
@@ -39,18 +39,18 @@ class Planner:
         return [slice(first, first + size) for first in range(0, count, size)]
 
     def look_ahead(
-        self, states: np.ndarray, groups: np.ndarray | None = None, copies: float = 1.0
+        self, states: np.ndarray, groups: np.ndarray | None = None, copies: float = 1.0, merge_leaves: bool = True
     ) -> tuple[Graph, Pricing]:
         """The graph from states [N, D], with its features. `copies` of it must fit the budget together."""
-        past_endings = self.backup.endings == "continue"
-        if len(states) * self._tree_size * copies <= 4 * CHUNK_NODES:
-            graph = expand(self.dynamics, states, self.horizon, past_endings, groups)
-        else:
+        budget = None
+        if len(states) * self._tree_size * copies > 8 * CHUNK_NODES:
             listed, n_actions = self.dynamics.states, self.dynamics.n_actions
             node_bytes = 8 * (states.shape[1] + len(self.reward.names) + 8)
             n_states = None if listed is None else len(listed)
             budget = Budget(self.max_memory, self.horizon, node_bytes, 8 * n_actions, copies, n_states)
-            graph = expand(self.dynamics, states, self.horizon, past_endings, groups, budget)
+        past_endings = self.backup.endings == "continue"
+        graph = expand(self.dynamics, states, self.horizon, past_endings, groups, merge_leaves, budget)
+        if budget:
             budget.check(graph.reach.tolist())
         return graph, self.reward.on(graph)
 
@@ -71,10 +71,11 @@ class Planner:
             count_each = len(states[chunks[0]]) * self._tree_size
             parts = [(states[chunk], weights, None if groups is None else groups[chunk]) for chunk in chunks]
             return np.concatenate(in_threads(lambda part: self.search(*part), parts, count_each))
-        if self.dynamics.kind == "step" and self._tree_size <= MOST_LEAVES:
+        certain = self.dynamics.kind == "step"
+        if certain and self._tree_size <= MOST_LEAVES:
             graph = grow(self.dynamics, states, self.horizon, self.backup.endings == "continue", groups)
             return self.backup.q_values(graph, self.reward.on(graph).rewards(weights))
-        graph, pricing = self.look_ahead(states, groups)
+        graph, pricing = self.look_ahead(states, groups, merge_leaves=not certain)  # they are priced only once
         return self.backup.q_values(graph, pricing.rewards(weights))
 
     def under(self, weights: np.ndarray) -> QValues:

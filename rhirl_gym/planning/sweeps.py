@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rhirl_gym.compiled import kernel
+from rhirl_gym.compiled import fusing_kernel, kernel
 from rhirl_gym.planning.graph import Graph
 
 ENDINGS = ("absorb", "stop", "continue")
@@ -74,61 +74,59 @@ def _forward(
     slopes: np.ndarray,
 ) -> np.ndarray:
     """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
-    n_actions, width = children.shape[1], min(_BLOCK, max(len(children), len(roots)))
+    n_actions, width = children.shape[1], min(_BLOCK, len(children))
     worth, buffers = arrival_rewards, np.empty((2, len(children)))
     if len(leaves):
         worth = arrival_rewards + gamma * leaves
-    q, odds, sums = np.empty((n_actions, width)), np.empty((n_actions, width)), np.empty((3, width))
-    nodes, root_q, row = np.empty(width, np.uint32), np.empty((len(roots), n_actions)), 0
-    for depth in range(len(reach) - 2, -1, -1):
-        backed_up, count = buffers[depth % 2], reach[depth] if depth else len(roots)
-        for first in range(0, count, width):
-            size = min(width, count - first)
-            for i in range(size):
-                nodes[i] = first + i if depth else roots[first + i]
-            _look_down(nodes[:size], children, probs, action_rewards, worth, q)
-            if not depth:
-                for i in range(size):
-                    for a in range(n_actions):
-                        root_q[first + i, a] = q[a, i]
-                continue
+    q, odds, sums, row = np.empty((n_actions, width)), np.empty((n_actions, width)), np.empty((3, width)), 0
+    for depth in range(len(reach) - 2, 0, -1):
+        backed_up = buffers[depth % 2]
+        for first in range(0, reach[depth], width):
+            size = min(width, reach[depth] - first)
+            _look_down(first, size, children, probs, action_rewards, worth, q)
             values = _soften(q, size, beta, odds, sums, slopes, row + first)
             for i in range(size):
-                node, value = nodes[i], values[i]
+                node, value = np.uint64(first + i), values[i]
                 if tags[node] & 1 and endings != _CONTINUE:
                     value = worth[node] if endings == _ABSORB else 0.0
                 backed_up[node] = arrival_rewards[node] + gamma * value
         row += reach[depth]
         worth = backed_up
+    q, root_q = np.empty((n_actions, reach[0])), np.empty((len(roots), n_actions))
+    _look_down(0, reach[0], children, probs, action_rewards, worth, q)
+    for a in range(n_actions):
+        for i in range(len(roots)):
+            root_q[i, a] = q[a, np.uint32(roots[i])]
     return root_q
 
 
 @kernel
 def _look_down(
-    nodes: np.ndarray,
+    first: int,
+    size: int,
     children: np.ndarray,
     probs: np.ndarray,
     action_rewards: np.ndarray,
     worth: np.ndarray,
     q: np.ndarray,
 ) -> None:
-    """Write Q [A, B] of a block of nodes [B], from the worth of their children."""
+    """Write Q [A, B] of `size` nodes from `first` on, from the worth of their children."""
     for a in range(len(q)):
         if len(probs):
-            for i in range(len(nodes)):
-                expected = 0.0
+            for i in range(size):
+                node, expected = np.uint64(first + i), 0.0
                 for k in range(children.shape[2]):
-                    expected += probs[nodes[i], a, k] * worth[np.uint32(children[nodes[i], a, k])]
+                    expected += probs[node, a, k] * worth[np.uint32(children[node, a, k])]
                 q[a, i] = expected
         else:
-            for i in range(len(nodes)):
-                q[a, i] = worth[np.uint32(children[nodes[i], a, 0])]
+            for i in range(size):
+                q[a, i] = worth[np.uint32(children[np.uint64(first + i), a, 0])]
         if len(action_rewards):
-            for i in range(len(nodes)):
-                q[a, i] += action_rewards[nodes[i], a]
+            for i in range(size):
+                q[a, i] += action_rewards[np.uint64(first + i), a]
 
 
-@kernel
+@fusing_kernel
 def _soften(
     q: np.ndarray, size: int, beta: float, odds: np.ndarray, sums: np.ndarray, slopes: np.ndarray, first: int
 ) -> np.ndarray:
@@ -149,17 +147,18 @@ def _soften(
             total[i] += odds[a, i]
             shortfall[i] += odds[a, i] * (q[a, i] - best[i])
     for i in range(size):
-        shortfall[i] /= total[i]
+        total[i] = 1 / total[i]
+        shortfall[i] *= total[i]
     for a in range(len(slopes)):
         for i in range(size):
             advantage = q[a, i] - best[i] - shortfall[i]
-            slopes[a, np.uint64(first + i)] = odds[a, i] / total[i] * (1 + beta * advantage)
+            slopes[a, np.uint64(first + i)] = odds[a, i] * total[i] * (1 + beta * advantage)
     for i in range(size):
         best[i] += shortfall[i]
     return best
 
 
-@kernel
+@fusing_kernel
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, as 2^n exp(rest). A call of `math.exp` would keep its loop from compiling to SIMD."""
     n = np.floor(max(x, _NEGLIGIBLE) * (1 / math.log(2)) + 0.5)
@@ -186,35 +185,60 @@ def _reverse(
     d_leaves: np.ndarray,
 ) -> None:
     """Retrace `_forward` from the roots to the horizon, adding to the last three."""
-    n_actions, n_outcomes = children.shape[1:]
-    certain, pay_actions = len(probs) == 0, len(d_actions) > 0
+    n_actions, row = children.shape[1], slopes.shape[1]
     d_worth, d_deeper = np.empty(len(tags)), np.empty(len(tags))
-    row = slopes.shape[1]
+    d_q, d_values = np.zeros((n_actions, max(_BLOCK, reach[0]))), np.empty(_BLOCK)
+    for i in range(len(roots)):
+        for a in range(n_actions):
+            d_q[a, roots[i]] += d_root_q[i, a]
     for depth in range(len(reach) - 1):
         d_deeper[: reach[depth + 1]] = 0
-        row -= reach[depth] if depth else 0
-        for i in range(reach[depth] if depth else len(roots)):
-            node = i if depth else roots[i]
-            d_value = gamma * d_worth[node] if depth else 1.0
-            if d_value == 0:
-                continue
-            if tags[node] & 1 and endings != _CONTINUE:
-                d_deeper[node] += d_value if endings == _ABSORB else 0.0
-                continue
-            for a in range(n_actions):
-                d_q = d_value * slopes[a, np.uint64(row + node)] if depth else d_root_q[i, a]
-                if pay_actions:
-                    d_actions[node, a] += d_q
-                if certain:
-                    d_deeper[np.uint32(children[node, a, 0])] += d_q
-                else:
-                    for k in range(n_outcomes):
-                        d_deeper[np.uint32(children[node, a, k])] += probs[node, a, k] * d_q
+        if not depth:
+            _hand_down(0, reach[0], children, probs, d_actions, d_deeper, d_q)
+        else:
+            row -= reach[depth]
+            for first in range(0, reach[depth], _BLOCK):
+                size = min(_BLOCK, reach[depth] - first)
+                for i in range(size):
+                    node = np.uint64(first + i)
+                    d_values[i] = gamma * d_worth[node]
+                    if tags[node] & 1 and endings != _CONTINUE:
+                        d_deeper[node] += d_values[i] if endings == _ABSORB else 0.0
+                        d_values[i] = 0.0
+                for a in range(n_actions):
+                    for i in range(size):
+                        d_q[a, i] = d_values[i] * slopes[a, np.uint64(row + first + i)]
+                _hand_down(first, size, children, probs, d_actions, d_deeper, d_q)
         for node in range(reach[depth + 1]):
             d_arrivals[node] += d_deeper[node]
         d_worth, d_deeper = d_deeper, d_worth
     for node in range(len(d_leaves)):
         d_leaves[node] = gamma * d_worth[node]
+
+
+@kernel
+def _hand_down(
+    first: int,
+    size: int,
+    children: np.ndarray,
+    probs: np.ndarray,
+    d_actions: np.ndarray,
+    d_worth: np.ndarray,
+    d_q: np.ndarray,
+) -> None:
+    """The reverse of `_look_down`."""
+    for a in range(len(d_q)):
+        if len(probs):
+            for i in range(size):
+                node = np.uint64(first + i)
+                for k in range(children.shape[2]):
+                    d_worth[np.uint32(children[node, a, k])] += probs[node, a, k] * d_q[a, i]
+        else:
+            for i in range(size):
+                d_worth[np.uint32(children[np.uint64(first + i), a, 0])] += d_q[a, i]
+        if len(d_actions):
+            for i in range(size):
+                d_actions[np.uint64(first + i), a] += d_q[a, i]
 
 
 @kernel

@@ -1,8 +1,12 @@
-"""Features: functions from states [N, D], or from states and actions, to [N, F]."""
+"""Features: functions from states [N, D], or from states and actions, to [N, F].
+
+The planner works through them a column at a time, so those that are laid out by column save it a copy.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +16,10 @@ from rhirl_gym.compiled import kernel
 
 StateFeatures = Callable[[np.ndarray], np.ndarray]
 ActionFeatures = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Units = tuple[tuple[float, ...], tuple[float, ...]]
+"""The mean and the gain of each coordinate. A tuple's length is part of its type, so kernels unroll loops over it."""
+MOST_UNROLLED = 8
+"""With more coordinates, the compiler gives up unrolling, and listing their products is the faster way."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class FeatureSet:
     names: tuple[str, ...]
     as_states: Callable[[ArrayLike], np.ndarray] = np.asarray
     coordinates: int = 0
+    form: "QuadraticForm | None" = None
 
     def __call__(self, states: ArrayLike) -> np.ndarray:
         return self.function(self.as_states(states))
@@ -43,25 +52,38 @@ class FeatureSet:
             return self
         named, others = self.names[: self.coordinates], self.names[self.coordinates :]
         products = [f"{a}^2" if a == b else f"{a} * {b}" for a, b in combinations_with_replacement(named, 2)]
-        mean, gain = tuple(standardisation[0].tolist()), tuple((1 / standardisation[1]).tolist())
-        return FeatureSet(lambda states: _quadratic(self(states), mean, gain), (*named, *products, *others))
+        mean, gain = standardisation[0].copy(), 1 / standardisation[1]
+        form = QuadraticForm(self, (tuple(mean.tolist()), tuple(gain.tolist()))) if len(mean) <= MOST_UNROLLED else None
+
+        def features(states: np.ndarray) -> np.ndarray:
+            return _quadratic(np.ascontiguousarray(self(states).T), mean, gain).T
+
+        return FeatureSet(features, (*named, *products, *others), form=form)
+
+
+class QuadraticForm(NamedTuple):
+    """What quadratic features are made of, from which a reward is found without listing the products."""
+
+    base: FeatureSet
+    units: Units
 
 
 @kernel
-def _quadratic(columns: np.ndarray, mean: tuple[float, ...], gain: tuple[float, ...]) -> np.ndarray:
-    """A tuple's length is part of its type, so this is compiled for each size, with its short loops unrolled."""
-    size, others = len(mean), columns.shape[1] - len(mean)
-    features = np.empty((len(columns), size * (size + 3) // 2 + others))
-    for n in range(len(columns)):
-        for i in range(size):
-            features[n, i] = (columns[n, i] - mean[i]) * gain[i]
-        column = np.uint64(size)
-        for i in range(size):
-            for j in range(i, size):
-                features[n, column] = features[n, np.uint64(i)] * features[n, np.uint64(j)]
-                column += np.uint64(1)
-        for i in range(others):
-            features[n, column + np.uint64(i)] = columns[n, np.uint64(size + i)]
+def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Features [F, N] from columns [C + G, N], of which the first C are coordinates."""
+    size, count, n_products = len(mean), columns.shape[1], len(mean) * (len(mean) + 1) // 2
+    features, row = np.empty((len(columns) + n_products, count)), size
+    for i in range(size):
+        for n in range(count):
+            features[i, n] = (columns[i, n] - mean[i]) * gain[i]
+    for i in range(size):
+        for j in range(i, size):
+            for n in range(count):
+                features[row, n] = features[i, n] * features[j, n]
+            row += 1
+    for i in range(size, len(columns)):
+        for n in range(count):
+            features[n_products + i, n] = columns[i, n]
     return features
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from rhirl_gym.compiled import summing_kernel
+from rhirl_gym.compiled import fusing_kernel, summing_kernel
 from rhirl_gym.planning.graph import Graph
 from rhirl_gym.planning.sweeps import NO_ROWS, Rewards
-from rhirl_gym.rewards.features import ActionFeatures, FeatureSet
+from rhirl_gym.rewards.features import ActionFeatures, FeatureSet, Units
+
+_BLOCK = 1024  # columns, whose running sums stay in the fastest cache
 
 
 @dataclass(frozen=True)
@@ -59,62 +60,113 @@ class LinearReward:
 
         return LinearReward(None, False, preferences, (*names, *self.action_feature_names))
 
-    def on(self, graph: Graph) -> "LinearPricing":
-        arrivals = self.features(graph.states) if self.features else np.empty((len(graph.states), 0))
-        choices = self.action_features(*graph.choices()) if self.action_features else NO_ROWS
-        return LinearPricing(graph.tags, graph.children.shape[1], arrivals, self.pays_ending, choices)
+    def on(self, graph: Graph, lists_products: bool = False) -> "LinearPricing":
+        features, units = self.features, None
+        if features and features.form and not lists_products:
+            features, units = features.form
+        arrivals = np.ascontiguousarray(features(graph.states).T) if features else np.empty((0, len(graph.states)))
+        choices = np.ascontiguousarray(self.action_features(*graph.choices()).T) if self.action_features else NO_ROWS
+        return LinearPricing(graph.tags, graph.children.shape[1], arrivals, units, self.pays_ending, choices)
 
 
-class LinearPricing(NamedTuple):
+@dataclass(slots=True)
+class LinearPricing:
     tags: np.ndarray
     n_actions: int
     arrivals: np.ndarray
-    """[S, F]"""
+    """[F, S] The features of each node or, with `units`, what those are the quadratic of."""
+    units: Units | None
     pays_ending: bool
     choices: np.ndarray
-    """[E * A, G]"""
+    """[G, E * A]"""
 
     def rewards(self, weights: np.ndarray) -> Rewards:
-        arrivals = _prices(self.arrivals, self.tags, 1, weights, 0, self.pays_ending)
+        arrivals = _prices(self.arrivals, self.units, self.tags, 1, weights, 0, self.pays_ending)
         if not len(self.choices):
             return Rewards(arrivals)
-        first = self.arrivals.shape[1] + self.pays_ending
-        actions = _prices(self.choices, self.tags, self.n_actions, weights, first, False)
+        size = len(self.units[0]) if self.units else 0
+        first = size * (size + 1) // 2 + len(self.arrivals) + self.pays_ending
+        actions = _prices(self.choices, None, self.tags, self.n_actions, weights, first, False)
         return Rewards(arrivals, actions.reshape(-1, self.n_actions))
 
     def gradient(self, weights: np.ndarray, d_rewards: Rewards) -> np.ndarray:
-        gradient = _totals(self.arrivals, self.tags, d_rewards.arrivals, self.pays_ending)
+        mean, gain = np.array(self.units or ((), ()))
+        gradient = _totals(self.arrivals, mean, gain, self.tags, d_rewards.arrivals, self.pays_ending)
         if not len(self.choices):
             return gradient
-        return np.concatenate([gradient, _totals(self.choices, self.tags, d_rewards.actions.ravel(), False)])
+        by_action = _totals(self.choices, mean[:0], gain[:0], self.tags, d_rewards.actions.ravel(), False)
+        return np.concatenate([gradient, by_action])
 
 
-# These two are not left to BLAS, whose threads would spin and whose sums would depend on their number.
-@summing_kernel
+# These are not left to BLAS, whose threads would spin and whose sums would depend on their number.
+@fusing_kernel
 def _prices(
-    features: np.ndarray, tags: np.ndarray, rows_a_node: int, weights: np.ndarray, first: int, pays_ending: bool
+    rows: np.ndarray,
+    units: Units | None,
+    tags: np.ndarray,
+    width: int,
+    weights: np.ndarray,
+    first: int,
+    pays_ending: bool,
 ) -> np.ndarray:
-    """Each row of features times its group's weights from `first` on, plus the next weight if its node ended."""
-    prices, size = np.empty(len(features)), features.shape[1]
-    for row in range(len(features)):
-        tag = tags[row if rows_a_node == 1 else row // rows_a_node]
-        group = np.uint64(tag >> 1)
-        price = weights[group, first + size] if pays_ending and tag & 1 else 0.0
-        for column in range(size):
-            price += features[row, column] * weights[group, np.uint64(first + column)]
-        prices[row] = price
+    """Features [F, S * width] times their node's group's weights from `first` on, plus the next one if it ended.
+
+    Neighbouring nodes of one group are priced together, in loops that compile to SIMD.
+    """
+    prices, begin, n_nodes = np.zeros(rows.shape[1]), 0, rows.shape[1] // width
+    while begin < n_nodes:
+        group, end = tags[begin] >> 1, min(begin + _BLOCK, n_nodes)
+        for node in range(begin, end if len(weights) > 1 else begin):
+            if tags[node] >> 1 != group:
+                end = node
+                break
+        block, size = range(np.uint64(begin * width), np.uint64(end * width)), 0
+        if units is not None:
+            mean, gain = units
+            size = len(mean)
+            for n in block:
+                price = 0.0
+                for i in range(size):
+                    slope, squared = weights[group, i], size + i * size - i * (i + 1) // 2
+                    for j in range(size):
+                        if j >= i:  # in this form, both loops are unrolled
+                            slope += weights[group, squared + j] * ((rows[j, n] - mean[j]) * gain[j])
+                    price += slope * ((rows[i, n] - mean[i]) * gain[i])
+                prices[n] = price
+        offset = first + size * (size + 1) // 2
+        for row in range(size, len(rows)):
+            weight = weights[group, offset + row]
+            for n in block:
+                prices[n] += weight * rows[row, n]
+        if pays_ending:
+            weight = weights[group, offset + len(rows)]
+            for n in block:
+                prices[n] += weight * (tags[n] & 1)
+        begin = end
     return prices
 
 
 @summing_kernel
-def _totals(features: np.ndarray, tags: np.ndarray, amounts: np.ndarray, pays_ending: bool) -> np.ndarray:
-    """The sum of the rows of features, each times its amount; then the total amount on ended nodes."""
-    size = features.shape[1]
-    totals = np.zeros(size + pays_ending)
-    for row in range(len(features)):
-        amount = amounts[row]
-        for column in range(size):
-            totals[column] += amount * features[row, column]
-        if pays_ending and tags[row] & 1:
-            totals[size] += amount
+def _totals(
+    rows: np.ndarray, mean: np.ndarray, gain: np.ndarray, tags: np.ndarray, amounts: np.ndarray, pays_ending: bool
+) -> np.ndarray:
+    """The derivative of `_prices` . `amounts` [N] for each of one group's weights."""
+    size, n_products = len(mean), len(mean) * (len(mean) + 1) // 2
+    totals, product = np.zeros(len(rows) + n_products + pays_ending), size
+    for i in range(len(rows)):
+        total, centre = 0.0, mean[i] if i < size else 0.0
+        for n in range(len(amounts)):
+            total += amounts[n] * (rows[i, n] - centre)
+        totals[i if i < size else n_products + i] = total * (gain[i] if i < size else 1.0)
+        for j in range(i, size):
+            total, other = 0.0, mean[j]
+            for n in range(len(amounts)):
+                total += amounts[n] * (rows[i, n] - centre) * (rows[j, n] - other)
+            totals[product] = total * gain[i] * gain[j]
+            product += 1
+    if pays_ending:
+        total = 0.0
+        for n in range(len(amounts)):
+            total += amounts[n] * (tags[n] & 1)
+        totals[-1] = total
     return totals

@@ -23,6 +23,7 @@ except ImportError as error:
 _TURNS = threading.Lock()
 _ROWS = 2048
 """Rows go through the module in batches, so that its activations stay in the cache."""
+_NOT_FOLDED: tuple[bytes, list[np.ndarray]] = b"", []
 
 
 def checked_module(module: Any) -> torch.nn.Module:
@@ -41,6 +42,18 @@ def tanh_network(size: int, hidden: Sequence[int]) -> torch.nn.Module:
     output = torch.nn.Linear(hidden[-1], 1, bias=False)
     torch.nn.init.zeros_(output.weight)
     return torch.nn.Sequential(*layers, output)
+
+
+def _tanh_values(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
+    """That network's output [N] without torch, a call of which takes longer than all the rest of a decision."""
+    if len(features) > _ROWS:
+        return np.concatenate([_tanh_values(layers, features[n : n + _ROWS]) for n in range(0, len(features), _ROWS)])
+    units = features.T
+    for depth in range(0, len(layers) - 1, 2):
+        units = layers[depth][:, : len(units)].dot(units)
+        units += layers[depth + 1]
+        np.tanh(units, units)
+    return layers[-1].dot(units)
 
 
 class Network(torch.nn.Module):
@@ -68,6 +81,7 @@ class Network(torch.nn.Module):
         self._trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
         if not self._trained:
             raise ValueError("the network must have a parameter to train, but has none")
+        self._is_default = module is None
         self._begin_here()
 
     @property
@@ -79,9 +93,12 @@ class Network(torch.nn.Module):
 
     def calibrate(self, mean: np.ndarray, spread: np.ndarray, gain: float) -> None:
         self.mean, self.spread, self.gain = map(partial(torch.tensor, dtype=torch.float64), (mean, spread, gain))
+        self._folded = _NOT_FOLDED
 
     def values(self, changes: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The output [N] for features [N, F]. Missing last columns are zero."""
+        if self._is_default:
+            return _tanh_values(self._layers(changes), features)
         with self._with(changes), torch.no_grad():
             values = np.concatenate([output.numpy() for output in self._outputs(features)])
         if not np.isfinite(values).all():
@@ -115,9 +132,21 @@ class Network(torch.nn.Module):
             raise ValueError(f"this network is not shaped like the one that the agent learned with. {detail}") from None
         self._begin_here()
 
+    def _layers(self, changes: np.ndarray) -> list[np.ndarray]:
+        """The default network's parameters, with the standardisation and the gain folded in. The last are kept."""
+        key, layers = self._folded
+        if key != changes.tobytes():
+            flat = np.split(self._initial + changes, np.cumsum([part.numel() for part in self._trained])[:-1])
+            layers = [values.reshape(len(part), -1) for values, part in zip(flat, self._trained, strict=True)]
+            layers[0] /= self.spread.numpy()
+            layers[1] -= layers[0] @ self.mean.numpy()[:, None]
+            layers[-1] = layers[-1][0] * self.gain.item()
+            self._folded = changes.tobytes(), layers
+        return layers
+
     def _begin_here(self) -> None:
         self._initial = np.concatenate([parameter.detach().numpy().ravel() for parameter in self._trained])
-        self._changes = np.zeros(len(self._initial))
+        self._changes, self._folded = np.zeros(len(self._initial)), _NOT_FOLDED
 
     @contextmanager
     def _with(self, changes: np.ndarray) -> Iterator[None]:
@@ -167,16 +196,18 @@ class NeuralReward:
         )
 
     def on(self, graph: Graph) -> "NeuralPricing":
-        linear = self.linear.on(graph)
-        arrivals = np.hstack([linear.arrivals, graph.terminated[:, None]]) if linear.pays_ending else linear.arrivals
+        linear = self.linear.on(graph, lists_products=True)
+        arrivals = (
+            np.concatenate([linear.arrivals, graph.tags[None] % 2]) if linear.pays_ending else linear.arrivals
+        ).T
         pricing = NeuralPricing(linear, self.network, graph, arrivals)
         if not len(linear.choices):
             return pricing
-        choices = linear.choices.repeat(graph.children.shape[2], axis=0)
+        choices = linear.choices.T.repeat(graph.children.shape[2], axis=0)
         return replace(pricing, steps=np.hstack([arrivals[graph.children.ravel()], choices]))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class NeuralPricing:
     """A node pays what the network gives it with no action. An action pays the expected difference that it makes."""
 
@@ -191,7 +222,7 @@ class NeuralPricing:
     def rewards(self, weights: np.ndarray) -> Rewards:
         """Groups may differ in their linear weights alone."""
         changes = weights[:, -self.network.n_changes :]
-        assert (changes == changes[0]).all()
+        assert len(changes) == 1 or (changes == changes[0]).all()
         linear, arrivals = self.linear.rewards(weights), self.network.values(changes[0], self.arrivals)
         if self.steps is None:
             return Rewards(linear.arrivals + arrivals, NO_ROWS)

@@ -17,7 +17,7 @@ from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.nodes import Nodes
 from rhirl_gym.planning.planner import Planner
 from rhirl_gym.planning.sweeps import ENDINGS, Backup, _exp
-from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.rewards.features import MOST_UNROLLED, FeatureSet
 from rhirl_gym.rewards.linear import LinearReward
 
 PUCK_FEATURES = FeatureSet(puck_features, ("a", "b", "c"))
@@ -28,6 +28,13 @@ def domain(env_id, **settings):
     return model, model.feature_sets()["paper"]
 
 
+def quadratic(size):
+    """Up to a size, a quadratic is priced without listing its products."""
+    mixing = np.random.default_rng(0).normal(size=(2, size + 1))
+    features = FeatureSet(lambda states: np.sin(states @ mixing), tuple("abcdefghijk"[: size + 1]), coordinates=size)
+    return features.quadratic(np.array([np.linspace(-0.3, 0.3, size), np.linspace(1, 2, size)]))
+
+
 MAP = ["R..Y", ".B.G", "P..."]
 CASES = {  # a model, its features, and states from which an ending is in sight
     "lander": (*domain("RHIRLLunarLander-v0"), [[84, 10.5, 1, -0.3, 0], [78, 11, 2, 0, 0], [5, 0, 0, 0, 0]]),
@@ -35,6 +42,8 @@ CASES = {  # a model, its features, and states from which an ending is in sight
     "grid": (*domain("RHIRLNavigation-v0", layout=MAP), [[0, 0], [1, 0], [1, 1]]),
     "slippery grid": (*domain("RHIRLNavigation-v0", layout=MAP, slip=0.3), [[0, 0], [1, 0], [3, 2]]),
     "own model": (Puck(), PUCK_FEATURES, [[1.7, 0.15], [0, 0], [1.99, 0]]),
+    "a quadratic form": (Puck(), quadratic(2), [[1.7, 0.15], [0, 0], [1.99, 0]]),
+    "a listed quadratic": (Puck(), quadratic(MOST_UNROLLED + 1), [[1.7, 0.15], [0, 0]]),
     "own outcomes": (GustyPuck(), PUCK_FEATURES, [[1.7, 0.15], [0, 0], [1.99, 0]]),
 }
 
@@ -91,16 +100,27 @@ def test_sparse_sampling_approaches_the_exact_expectation():
     assert many < 0.01 < few
 
 
-def test_groups_keep_their_own_weights():
-    model, features, states = CASES["lander"]
-    planner = Planner(Dynamics(model), LinearReward(features), 3, Backup(1.0, 1.0, "absorb"))
-    states, weights = np.array(states * 200, float), np.random.default_rng(0).normal(size=(2, 12))
-    groups = np.arange(len(states)) % 2
+@pytest.mark.parametrize("case", ["lander", "a quadratic form"])
+def test_groups_keep_their_own_weights(case):
+    model, features, states = CASES[case]
+    reward = LinearReward(features, True, lambda s, a: (a * s[:, 1])[:, None], ("power",))
+    planner = Planner(Dynamics(model), reward, 3, Backup(1.0, 1.0, "absorb"))
+    states, weights = np.array(states * 200, float), np.random.default_rng(0).normal(size=(2, reward.size))
+    groups = np.arange(len(states)) // 7 % 2
     together = planner.search(states, weights, groups)
     for group in (0, 1):
         np.testing.assert_array_equal(
             together[groups == group], planner.q_values(states[groups == group], weights[group])
         )
+
+
+@pytest.mark.parametrize("endings", ENDINGS)
+def test_a_decision_that_leaves_its_last_level_unmerged_agrees_with_the_likelihood(endings):
+    model, features, states = CASES["lander"]
+    planner = Planner(Dynamics(model), LinearReward(features, True), 4, Backup(1.0, 0.9, endings))
+    states, weights = np.array(states, float), np.random.default_rng(0).normal(size=13)
+    merged = Likelihood(planner, states, np.zeros(3, int)).q_values(weights)
+    np.testing.assert_array_equal(planner.q_values(states, weights), merged)
 
 
 def test_a_grid_stays_the_size_of_its_map_at_any_horizon():

@@ -32,8 +32,11 @@ def _advance(
 ) -> None:
     """`world` [B + 1, 4] holds a row of physics, then the obstacles, then the pad. Actions are [N] or [N, 2]."""
     gravity, max_speed, angle_step, max_angle = world[0, 0], world[0, 1], world[0, 2], world[0, 3]
-    pad = len(world) - 1
-    aimed, along_x, along_y = np.nan, 0.0, 0.0  # neighbouring rows mostly share an angle, and so its sine
+    pad, leftmost, rightmost, highest = len(world) - 1, WIDTH, 0.0, 0.0
+    for box in range(1, pad + 1):
+        leftmost, rightmost = min(leftmost, world[box, 0]), max(rightmost, world[box, 1])
+        highest = max(highest, world[box, 3])
+    headings = np.full((3, 3), np.nan)  # the last angle of each sign, with its cosine and sine, which are slow
     for i in range(len(states)):
         x0, y0, vx, vy, angle = states[i, 0], states[i, 1], states[i, 2], states[i, 3], states[i, 4]
         if actions.ndim == 2:  # settled when it is compiled
@@ -46,9 +49,11 @@ def _advance(
         if turn:
             angle = min(max(angle + turn * angle_step, -max_angle), max_angle)
         if thrust:
-            if angle != aimed:
-                aimed, along_x, along_y = angle, math.cos(math.pi / 2 - angle), math.sin(math.pi / 2 - angle)
-            ax, ay = along_x * thrust, along_y * thrust + gravity
+            side = np.uint64((angle >= 0) + (angle > 0))
+            if angle != headings[side, 0]:
+                headings[side, 0] = angle
+                headings[side, 1], headings[side, 2] = math.cos(math.pi / 2 - angle), math.sin(math.pi / 2 - angle)
+            ax, ay = headings[side, 1] * thrust, headings[side, 2] * thrust + gravity
 
         x, y, vx, vy = x0 + vx + ax / 2, y0 + vy + ay / 2, vx + ax, vy + ay
         if y > HEIGHT:
@@ -59,25 +64,25 @@ def _advance(
             x, vx = min(max(x, 0.0), WIDTH), 0.0
         vx, vy = min(max(vx, -max_speed), max_speed), min(max(vy, -max_speed), max_speed)
 
-        bounced = False
-        for box in range(1, pad + 1):  # the first obstacle that the craft is inside, then the pad
-            left, right, bottom, top = world[box, 0], world[box, 1], world[box, 2], world[box, 3]
-            if (box == pad or not bounced) and left < x < right and bottom <= y < top:
-                bounced = True
-                if x0 <= left:
-                    x, vx = left, 0.0
-                elif x0 >= right:
-                    x, vx = right, 0.0
-                if y0 <= bottom:
-                    y, vy = bottom, 0.0
-                elif y0 >= top:
-                    y, vx, vy, angle = top, 0.0, 0.0, 0.0
-
-        touching = y == 0
-        for box in range(1, pad + 1):
-            touching |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
-        terminated[i] = world[pad, 0] < x < world[pad, 1] and y == world[pad, 3]
-        obstacle[i] = touching and not terminated[i]
+        landed, touching = False, y == 0
+        if (y <= highest) & (leftmost <= x) & (x <= rightmost):
+            bounced = False
+            for box in range(1, pad + 1):  # the first obstacle that the craft is inside, then the pad
+                left, right, bottom, top = world[box, 0], world[box, 1], world[box, 2], world[box, 3]
+                if (box == pad or not bounced) and left < x < right and bottom <= y < top:
+                    bounced = True
+                    if x0 <= left:
+                        x, vx = left, 0.0
+                    elif x0 >= right:
+                        x, vx = right, 0.0
+                    if y0 <= bottom:
+                        y, vy = bottom, 0.0
+                    elif y0 >= top:
+                        y, vx, vy, angle = top, 0.0, 0.0, 0.0
+            landed, touching = world[pad, 0] < x < world[pad, 1] and y == world[pad, 3], y == 0
+            for box in range(1, pad + 1):
+                touching |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
+        terminated[i], obstacle[i] = landed, touching and not landed
         next_states[i, 0], next_states[i, 1], next_states[i, 2], next_states[i, 3] = x, y, vx, vy
         next_states[i, 4] = angle
 

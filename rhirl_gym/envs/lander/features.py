@@ -1,6 +1,7 @@
 """The lunar lander's features."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,79 +11,78 @@ from rhirl_gym.envs.lander.dynamics import HEIGHT, WIDTH, LunarLander
 from rhirl_gym.rewards.features import FeatureSet
 
 
+# The kernels fill features [F, N] a row at a time, in loops that compile to SIMD.
 @kernel
-def _mark_contact(world: np.ndarray, states: np.ndarray, contact: np.ndarray) -> None:
-    """Write to `contact` [N] whether the craft touches anything without having landed."""
+def _absolute(world: np.ndarray, states: np.ndarray, rows: int) -> np.ndarray:
+    """The state as it is, then whether the craft touches anything without having landed; then room for more."""
+    features = np.empty((rows, len(states)))
+    for n in range(len(states)):
+        for d in range(5):
+            features[d, n] = states[n, d]
+    xs, ys, contact = features[0], features[1], features[5]
+    for n in range(len(states)):
+        contact[n] = (ys[n] <= 0) | (ys[n] >= HEIGHT) | (xs[n] <= 1) | (xs[n] >= WIDTH - 1)
+    for box in range(1, len(world) - 1):
+        left, right, bottom, top = world[box, 0], world[box, 1], world[box, 2], world[box, 3]
+        for n in range(len(states)):
+            contact[n] = (contact[n] > 0) | (left <= xs[n]) & (xs[n] <= right) & (bottom <= ys[n]) & (ys[n] <= top)
     left, right, bottom, top = world[-1, 0], world[-1, 1], world[-1, 2], world[-1, 3]
     for n in range(len(states)):
-        x, y = states[n, 0], states[n, 1]
-        touches = y <= 0 or y >= HEIGHT or not 1 < x < WIDTH - 1 or (left <= x < right and bottom <= y <= top)
-        for box in range(1, len(world) - 1):
-            touches |= world[box, 0] <= x <= world[box, 1] and world[box, 2] <= y <= world[box, 3]
-        contact[n] = touches and not (left < x < right and y == top)
+        touches = (contact[n] > 0) | (left <= xs[n]) & (xs[n] < right) & (bottom <= ys[n]) & (ys[n] <= top)
+        contact[n] = touches & ~_landed(left, right, top, xs[n], ys[n])
+    return features
+
+
+@kernel
+def _landed(left: float, right: float, top: float, x: float, y: float) -> bool:
+    return (left < x) & (x < right) & (y == top)
+
+
+@kernel
+def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """The state as seen from the pad, mirrored so that both sides look alike; then contact and nearness."""
+    features = _absolute(world, states, 7)
+    middle, top = (world[-1, 0] + world[-1, 1]) / 2, world[-1, 3]
+    for row in (2, 4):
+        for n in range(len(states)):
+            features[row, n] *= 1.0 if features[0, n] < middle else -1.0
+    for n in range(len(states)):
+        across, above = abs(features[0, n] - middle), features[1, n] - top
+        features[0, n], features[1, n], features[6, n] = across, above, 20 / (20 + math.sqrt(across**2 + above**2))
+    return features
 
 
 def _paper(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad [N, 12]."""
+    """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad."""
     features = _exponents(world, states)
-    np.exp(features, out=features)  # NumPy's uses SIMD, and a kernel's does not
-    _mark_landed_and_contact(world, states, features)
+    np.exp(features[2:], out=features[2:])  # NumPy's uses SIMD, and a kernel's does not
     return features
 
 
 @kernel
 def _exponents(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    exponents = np.empty((len(states), 12))
-    pad_u, pad_w = (world[-1, 0] + world[-1, 1]) / 2 / WIDTH, world[-1, 3] / HEIGHT
+    plain, features = _absolute(world, states, 6), np.empty((12, len(states)))
+    left, right, top = world[-1, 0], world[-1, 1], world[-1, 3]
     for n in range(len(states)):
-        u, w = states[n, 0] / WIDTH, states[n, 1] / HEIGHT
-        exponents[n, 0] = exponents[n, 1] = 0.0
-        for i in range(9):
-            exponents[n, 2 + i] = -5 * math.sqrt((u - i // 3 / 2) ** 2 + (w - i % 3 / 2) ** 2)
-        exponents[n, 11] = -math.sqrt((u - pad_u) ** 2 + (w - pad_w) ** 2) / 0.6
-    return exponents
-
-
-@kernel
-def _mark_landed_and_contact(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
+        features[0, n], features[1, n] = _landed(left, right, top, plain[0, n], plain[1, n]), plain[5, n]
     for n in range(len(states)):
-        features[n, 0] = world[-1, 0] < states[n, 0] < world[-1, 1] and states[n, 1] == world[-1, 3]
-    _mark_contact(world, states, features[:, 1])
-
-
-@kernel
-def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """The state as seen from the pad, mirrored so that both sides look alike; then contact and nearness [N, 7]."""
-    features = np.empty((len(states), 7))
-    middle, top = (world[-1, 0] + world[-1, 1]) / 2, world[-1, 3]
-    for n in range(len(states)):
-        x, y = states[n, 0], states[n, 1]
-        inward = 1.0 if x < middle else -1.0
-        features[n, 0], features[n, 1] = abs(x - middle), y - top
-        features[n, 2], features[n, 3], features[n, 4] = inward * states[n, 2], states[n, 3], inward * states[n, 4]
-        features[n, 6] = 20 / (20 + math.sqrt((x - middle) ** 2 + (y - top) ** 2))
-    _mark_contact(world, states, features[:, 5])
-    return features
-
-
-@kernel
-def _absolute(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """The state as it is, then contact [N, 6]."""
-    features = np.empty((len(states), 6))
-    for n in range(len(states)):
-        for d in range(5):
-            features[n, d] = states[n, d]
-    _mark_contact(world, states, features[:, 5])
+        plain[0, n], plain[1, n] = plain[0, n] / WIDTH, plain[1, n] / HEIGHT
+    for i in range(10):
+        u, w, rate = (i // 3 / 2, i % 3 / 2, 5.0) if i < 9 else ((left + right) / 2 / WIDTH, top / HEIGHT, 1 / 0.6)
+        for n in range(len(states)):
+            features[2 + i, n] = -rate * math.sqrt((plain[0, n] - u) ** 2 + (plain[1, n] - w) ** 2)
     return features
 
 
 def feature_sets(lander: LunarLander) -> dict[str, FeatureSet]:
     bumps = [f"near x={x:g}, y={y:g}" for x in (0, WIDTH / 2, WIDTH) for y in (0, HEIGHT / 2, HEIGHT)]
     relative = ("distance", "height", "approach", "climb", "tilt", "contact", "near pad")
+
+    def named(rows: Callable[..., np.ndarray], names: tuple[str, ...], coordinates: int = 0) -> FeatureSet:
+        return FeatureSet(lambda states: rows(lander.world, states).T, names, lander.as_states, coordinates)
+
     return {
-        "default": FeatureSet(partial(_pad_relative, lander.world), relative, lander.as_states, coordinates=5),
-        "open_ended": FeatureSet(
-            partial(_absolute, lander.world), (*lander.state_names, "contact"), lander.as_states, 5
-        ),
-        "paper": FeatureSet(partial(_paper, lander.world), ("landed", "contact", *bumps, "near pad"), lander.as_states),
+        "default": named(_pad_relative, relative, 5),
+        "open_ended": named(partial(_absolute, rows=6), (*lander.state_names, "contact"), 5),
+        "paper": named(_paper, ("landed", "contact", *bumps, "near pad")),
     }
