@@ -6,6 +6,7 @@ the GIL and never use `parallel=True`, which breaks forked children and makes su
 
 import sys
 from collections.abc import Callable
+from multiprocessing import parent_process
 from typing import Any, TypeVar
 
 import numba
@@ -13,6 +14,7 @@ import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_NOTICEABLE = 2.0  # seconds of compiling; a new kind of input often needs a moment more, which is not worth a notice
 
 # Kernels' arrays come and go thousands of times a second. glibc hands freed memory back to the system, and pays to get
 # it again, unless it has once freed a block this large (see M_MMAP_THRESHOLD in `man mallopt`). That can double a fit.
@@ -38,18 +40,17 @@ def summing_kernel(function: Function) -> Function:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
-class _Announcer(event.Listener):
-    """Explains the pause of a first run, once. Loading a cached kernel raises no event."""
+class _Announcer(event.TimingListener):
+    """Explains a long pause, once, and not in workers. Loading a cached kernel raises no event."""
 
     announced = False
 
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.announced and str(compiling.data["dispatcher"].py_func.__module__).startswith("rhirl_gym."):
+    def on_end(self, compiling: event.Event) -> None:
+        super().on_end(compiling)
+        ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("rhirl_gym.")
+        if ours and self.done and self.duration > _NOTICEABLE and not self.announced and not parent_process():
             self.announced = True
             print("rhirl_gym: compiling for this machine, which takes some seconds the first time", file=sys.stderr)
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
 
 
 event.register("numba:compile", _Announcer())

@@ -209,11 +209,11 @@ def _reverse(
                     for i in range(size):
                         d_q[a, i] = d_values[i] * slopes[a, np.uint64(row + first + i)]
                 _hand_down(first, size, children, probs, d_actions, d_deeper, d_q)
-        for node in range(reach[depth + 1]):
-            d_arrivals[node] += d_deeper[node]
+        for i in range(reach[depth + 1]):
+            d_arrivals[i] += d_deeper[i]
         d_worth, d_deeper = d_deeper, d_worth
-    for node in range(len(d_leaves)):
-        d_leaves[node] = gamma * d_worth[node]
+    for i in range(len(d_leaves)):
+        d_leaves[i] = gamma * d_worth[i]
 
 
 @kernel

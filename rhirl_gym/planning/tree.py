@@ -58,8 +58,8 @@ def _store(
     size, n_parents = level.shape[1], len(level) // n_actions
     for action in range(n_actions):
         for parent in range(n_parents):
-            i = np.uint64(parent * n_actions + action)
-            tags[np.uint64(first) + i] = tags[np.uint64(first - n_parents + parent)] & ~1 | terminated[i]
+            child = np.uint64(parent * n_actions + action)
+            tags[np.uint64(first) + child] = tags[np.uint64(first - n_parents + parent)] & ~1 | terminated[child]
     arrived, stored, finite = level.reshape(-1), states[first:].reshape(-1), True
     for i in range(len(arrived)):
         stored[i] = arrived[i]
