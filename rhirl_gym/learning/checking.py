@@ -13,13 +13,14 @@ from rhirl_gym.planning.sweeps import Backup, Rewards
 from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rewards.features import FeatureSet
 from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
-from rhirl_gym.rollouts.practice import Practice, RealPractice
+from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies
 
 POOR_MATCH = 0.8
 """A match below this share of the best possible gets a warning, and so does any below `LEAST_MATCH`."""
 LEAST_MATCH = 0.55
-REAL_STARTS = 16
+REAL_STARTS, LEAST_STARTS = 16, 4
+"""In the environment itself. The least are worth overrunning the time for, but never the steps."""
 
 
 def trial(
@@ -27,9 +28,8 @@ def trial(
 ) -> Verdict | None:
     """Whole episodes from starts that nothing was chosen on. None if the budget cannot pay for one."""
     max_steps = _whole_episode(world, objective)
-    n_starts = int(min(n_starts if world.exact else min(n_starts, REAL_STARTS), truth.steps_left / max_steps))
-    if isinstance(truth, RealPractice):  # a few are worth overrunning the time, but never the steps
-        n_starts = max(n_starts, int(min(4, (truth.budget - truth.steps_taken) / max_steps)))
+    affordable = max(truth.steps_left, min(LEAST_STARTS * max_steps, truth.steps_unspent)) / max_steps
+    n_starts = int(min(n_starts if world.exact else min(n_starts, REAL_STARTS), affordable))
     return objective.judge(features, False, truth.run(policy, 1, n_starts, max_steps)) if n_starts else None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rhirl_gym.learning.cem import Search
 from rhirl_gym.learning.controller import Controller, Fit
+from rhirl_gym.learning.regulator import regulators
 from rhirl_gym.learning.rehearsal import Rehearsal
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import Settings
@@ -15,8 +16,10 @@ from rhirl_gym.progress import Progress
 from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import at_random
 
-GOAL_PLAN, ROUTE_PLAN = (16, 8), (10, 4)
+GOAL_PLAN, ROUTE_PLAN = (16, 8), (8, 4)
 """The rounds of rehearsal, and the starts in each."""
+RETRIES = 2
+"""Further searches in an exact model, while the lesson is not yet done."""
 FINALISTS = 6
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
@@ -91,9 +94,13 @@ class Stage:
         if nothing_to_gain and (tried := self.best(fit)).match == 1:
             return tried
         practice = world.in_model(np.random.default_rng(self.settings.seed))
+        if controller.route and not world.finite:
+            guesses = regulators(world.dynamics, fit, controller.legs[-1], np.random.default_rng(self.settings.seed))
+            fit = replace(self, truth=practice).best(fit, np.vstack([fit.weights, guesses])).fit
         tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
-        if world.exact and not (tried.good or world.finite or self.settings.hurry):
-            return tried.unless_beaten(self._search(tried.fit, controller, practice, keeps_signs=False))
+        for attempt in range(1, 1 + RETRIES * (world.exact and not (world.finite or self.settings.hurry))):
+            if tried.match < (1 if attempt == 1 and controller.route else GOOD_MATCH):
+                tried = tried.unless_beaten(self._search(tried.fit, controller, practice, tried.good, attempt))
         return tried
 
     def rehearse_for_real(self, tried: Tried) -> Tried:
@@ -105,9 +112,11 @@ class Stage:
             return tried
         return self._search(fit, controller, self.truth, keeps_signs=False)
 
-    def _search(self, fit: Fit, controller: Controller, practice: Practice, keeps_signs: bool) -> Tried:
+    def _search(
+        self, fit: Fit, controller: Controller, practice: Practice, keeps_signs: bool, attempt: int = 0
+    ) -> Tried:
         assert fit.objective
-        tuned, rng = controller.legs[-1].columns, np.random.default_rng([self.settings.seed, 3])
+        tuned, rng = controller.legs[-1].columns, np.random.default_rng([self.settings.seed, 3 + 10 * attempt])
         variance = np.zeros(controller.size)
         variance[tuned] = fit.scales[tuned] ** -2.0
         search = Search(fit.weights, variance * ~self._unseen(fit, controller), fit.sure_signs * keeps_signs)

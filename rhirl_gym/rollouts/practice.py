@@ -20,6 +20,10 @@ class Practice(Protocol):
     def steps_left(self) -> float:
         """Of its budget, which callers keep within."""
 
+    @property
+    def steps_unspent(self) -> float:
+        """Of its budget in steps alone, however long they would take."""
+
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
         """Run every policy from the same fresh starts. Lanes go policy by policy."""
 
@@ -27,7 +31,7 @@ class Practice(Protocol):
 class ModelPractice:
     """Practice in a model, from starts that a private copy of the environment draws."""
 
-    steps_left = math.inf
+    steps_left = steps_unspent = math.inf
 
     def __init__(self, env: gym.Env, dynamics: Dynamics, rng: np.random.Generator) -> None:
         self._env, self._spaces, self._dynamics, self._rng = private_copy(env), Spaces.of(env), dynamics, rng
@@ -61,7 +65,11 @@ class RealPractice:
         """Of the `budget`, as far as the CPU `seconds` will pay for them at the pace so far."""
         spent = time.process_time() - self._began
         in_time = (self._seconds - spent) * self.steps_taken / (spent + 1e-9) if self.steps_taken else math.inf
-        return min(self.budget - self.steps_taken, max(in_time, 0))
+        return min(self.steps_unspent, max(in_time, 0))
+
+    @property
+    def steps_unspent(self) -> float:
+        return self.budget - self.steps_taken
 
     def run(self, policies: Policies, n_policies: int, n_starts: int, max_steps: int) -> Rollouts:
         seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck

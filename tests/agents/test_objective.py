@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rhirl_gym as rg
 from rhirl_gym.learning.objective import endings
-from rhirl_gym.learning.objective.consensus import common_route, corners
+from rhirl_gym.learning.objective.consensus import common_loop, common_way, corners
 from rhirl_gym.learning.objective.distances import FAR, chamfer, place_units
 from rhirl_gym.models.arrays import Transitions
 from rhirl_gym.models.regression import RegressionModel
@@ -62,13 +62,13 @@ def test_positions_make_a_place_and_speeds_do_not():
 
 def test_what_only_one_walk_does_is_no_waypoint():
     first, second = along([[0, 0], [0.2, 0.9], [0.8, 0.8], [1, 0]]), along([[0.4, 0], [0.8, 0.8], [1, 0]])
-    route = common_route([first, second], UNIT_SQUARE, exact=False, ends=True, may_loop=False)
+    route = common_way([first, second], UNIT_SQUARE, exact=False, ends=True)
     assert route.path[route.waypoints] == pytest.approx(np.array([[0.8, 0.8]]), abs=0.05)
 
 
 def test_a_loop_is_followed_in_order_and_in_its_own_direction():
     laps = along([*SQUARE[:4], *SQUARE[:4], *SQUARE])
-    route = common_route([laps, laps[30:]], UNIT_SQUARE, exact=False, ends=False, may_loop=True)
+    route = common_loop([laps, laps[30:]], UNIT_SQUARE, exact=False)
     assert route.lap_steps == pytest.approx(80, abs=3) and len(route.waypoints) == 4
     progress = route.measure(rollouts(laps, laps[::-1], np.vstack([laps[:60], [laps[60]] * 180])))[0]
     assert progress[0] == 1 and progress[1:].max() < 0.8
@@ -76,7 +76,7 @@ def test_a_loop_is_followed_in_order_and_in_its_own_direction():
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), min_size=2, max_size=6))
 def test_the_phase_never_goes_back_nor_past_a_waypoint_that_was_missed(points):
-    route = common_route([along(SQUARE[:4])] * 2, UNIT_SQUARE, exact=False, ends=True, may_loop=False)
+    route = common_way([along(SQUARE[:4])] * 2, UNIT_SQUARE, exact=False, ends=True)
     path = along(np.array(points))
     phases, first = route.phases(path), route.waypoints[0]
     assert (np.diff(phases) >= 0).all() and phases.max() <= route.done
@@ -84,7 +84,7 @@ def test_the_phase_never_goes_back_nor_past_a_waypoint_that_was_missed(points):
 
 
 def test_a_straight_way_has_no_corners():
-    assert not len(corners(along([[0, 0], [1, 1]]), np.ones(21, bool)))
+    assert not len(corners(along([[0, 0], [1, 1]]), np.zeros(21)))
 
 
 @given(st.integers(0, 99))

@@ -17,51 +17,56 @@ MARGIN = 4
 MOST_POINTS, MOST_PATHS = 1000, 12
 MOST = 0.85
 """The share of the demonstrations that counts as all, so that among many, one may stray."""
+WHOLE_STATE = 0.3
+"""What a difference in the whole state counts for in an alignment, beside one in place."""
+TURN = 0.06
+"""How much further a waypoint lies off the straight way than the demonstrations lie from it."""
+ARRIVING = 0.25
+"""Turns this near to the finish are only a way of arriving, and follow an ending that moves."""
 
 
-def common_route(walks: list[np.ndarray], extents: np.ndarray, exact: bool, ends: bool, may_loop: bool) -> Route | None:
-    """The route that the walks, each [T, D], share; None if they share no turn."""
-    walks = [walks[number] for number in subsample(np.arange(len(walks)), MOST_PATHS)]
-    strides = np.abs(np.concatenate([np.diff(walk, axis=0) for walk in walks])).mean(axis=0)
-    strides = np.where(strides > 0, strides, np.inf)
-    # The other variables count too, by the steps that a difference takes. That tells the way out from the way back.
-    pace = np.linalg.norm(np.nan_to_num(strides, posinf=0) / extents) + 1e-12
-    units = np.where(np.isfinite(extents), extents, 1.5 * strides / pace)
-    times = [_evenly(walk / extents, 0.0 if exact else SPACING) for walk in walks]
-    paths = [walk[kept] for walk, kept in zip(walks, times, strict=True)]
-    laps = [_laps(path / extents, path / units) if may_loop else [] for path in paths]
-    lap_steps = 0.0
-    if loops := 2 * sum(map(bool, laps)) >= len(laps):
-        found = [
-            (path[lap], np.ptp(kept[lap])) for path, kept, own in zip(paths, times, laps, strict=True) for lap in own
-        ]
-        usual = np.quantile([len(lap) for lap, _ in found], 0.4, method="lower")
-        single = [pair for pair in found if 0.7 * usual < len(pair[0]) < 1.4 * usual]
-        candidates = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap, _ in single[:MOST_PATHS]]
-        lap_steps = float(np.mean([steps for _, steps in single]))
-    else:
-        candidates = [sorted(paths, key=len)[(len(paths) - 1) // 2]]
+def common_way(walks: list[np.ndarray], extents: np.ndarray, exact: bool, ends: bool) -> Route | None:
+    """The route that the walks, each [T, D], share from start to finish; None if they share no turn."""
+    paths, _, strides = _paths(walks, extents, exact)
+    reference = sorted(paths, key=len)[(len(paths) - 1) // 2]
     if exact:
-        reference = _best_trodden(candidates, paths) if loops else candidates[0]
-        visited = np.mean([(reference[:, None] == path).all(axis=2).any(axis=1) for path in paths], axis=0)
-        path = reference[visited > MOST]
-        waypoints, shared = np.flatnonzero(~(ends & (path == reference[-1]).all(axis=1))), np.ones(len(path), bool)
+        path = _trodden_by_all(reference, paths)
+        waypoints = np.flatnonzero(~(ends & (path == reference[-1]).all(axis=1)))
+        gaps = np.zeros(len(path))
     else:
-        matched = [np.array([path[_align(each / units, path / units)] for path in paths]) for each in candidates]
-        gaps = [
-            np.linalg.norm((aligned - each) / extents, axis=2)
-            for aligned, each in zip(matched, candidates, strict=True)
-        ]
-        best = np.argmin([gap.mean() for gap in gaps])
-        path, shared = matched[best].mean(axis=0), np.quantile(gaps[best], MOST, axis=0, method="higher") <= NEAR
-        given = [0] if loops else [len(path) - 1] * (not ends)
-        waypoints = np.union1d(corners(path / extents, shared), np.array(given, int)[shared[given]])
-    if len(waypoints) <= loops:
+        path, gaps = _consensus(reference, paths, extents, strides)
+        arriving = np.linalg.norm((path - path[-1]) / extents, axis=1) < ARRIVING
+        arriving = np.logical_and.accumulate(arriving[::-1])[::-1]
+        waypoints = corners(path / extents, np.where(arriving | (gaps > NEAR), np.inf, gaps))
+        waypoints = np.append(waypoints, len(path) - 1) if not ends and gaps[-1] <= NEAR else waypoints
+    if not len(waypoints):
         return None
-    before = shared[: waypoints[0]][::-1][:MARGIN]
-    entry = waypoints[0] - int(np.append(before, False).argmin())
-    route = Route(path, waypoints, extents, strides, entry, len(path), lap_steps, exact)
-    return up_to(route, len(waypoints)) if not loops else route
+    shared = gaps[: waypoints[0]][::-1][:MARGIN] <= NEAR
+    entry = waypoints[0] - int(np.append(shared, False).argmin())
+    return up_to(Route(path, waypoints, extents, strides, entry, len(path), exact=exact), len(waypoints))
+
+
+def common_loop(walks: list[np.ndarray], extents: np.ndarray, exact: bool) -> Route | None:
+    """The loop that the walks go round; None if most of them do not repeat themselves."""
+    paths, times, strides = _paths(walks, extents, exact)
+    found = [_laps(path / extents, path / _units(extents, strides)) for path in paths]
+    if 2 * sum(map(bool, found)) < len(found):
+        return None
+    timed = [(path[lap], np.ptp(kept[lap])) for path, kept, own in zip(paths, times, found, strict=True) for lap in own]
+    usual = np.quantile([len(lap) for lap, _ in timed], 0.4, method="lower")
+    timed = [pair for pair in timed if 0.7 * usual < len(pair[0]) < 1.4 * usual]
+    laps = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap, _ in timed[:MOST_PATHS]]
+    if exact:
+        path = _trodden_by_all(_best_trodden(laps, paths), paths)
+        waypoints = np.arange(len(path))
+    else:
+        twice = [np.vstack([lap, lap]) for lap in laps]  # since they begin at different places
+        path, gaps = min((_consensus(lap, twice, extents, strides) for lap in laps), key=lambda pair: pair[1].mean())
+        first = (np.linalg.norm((path - path.mean(axis=0)) / extents, axis=1) - gaps).argmax()
+        path, gaps = np.roll(path, -first, axis=0), np.roll(gaps, -first)
+        waypoints = np.append(0, corners(np.vstack([path, path[:1]]) / extents, np.append(gaps, 0)))
+    lap_steps = float(np.mean([steps for _, steps in timed]))
+    return Route(path, waypoints, extents, strides, 0, len(path), lap_steps, exact) if len(waypoints) > 1 else None
 
 
 def up_to(route: Route, count: int) -> Route:
@@ -71,12 +76,12 @@ def up_to(route: Route, count: int) -> Route:
     return replace(route, waypoints=route.waypoints[:count], done=done)
 
 
-def corners(places: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """Where a path [K, C] turns, among its `allowed` [K] points (the Ramer-Douglas-Peucker algorithm)."""
+def corners(places: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Where a path [K, C] turns by more than the `doubts` [K] of its points (the Ramer-Douglas-Peucker algorithm)."""
     found, spans = [], [(0, len(places) - 1)]
     for first, last in spans:
-        away = off_chord(places[first:last], places[first], places[last]) * allowed[first:last]
-        if away.max(initial=0) > NEAR:
+        away = off_chord(places[first:last], places[first], places[last]) - doubts[first:last]
+        if away.max(initial=0) > TURN:
             found.append(turn := first + int(away.argmax()))
             spans += [(first, turn), (turn, last)]
     return np.array(sorted(found), int)
@@ -89,6 +94,40 @@ def off_chord(places: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.nda
     return np.linalg.norm(offsets - along[:, None] * chord, axis=1)
 
 
+def _paths(
+    walks: list[np.ndarray], extents: np.ndarray, exact: bool
+) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+    """Some of the walks at even spacing, the times of their points, and a usual step in each variable [D]."""
+    walks = [walks[number] for number in subsample(np.arange(len(walks)), MOST_PATHS)]
+    strides = np.abs(np.concatenate([np.diff(walk, axis=0) for walk in walks])).mean(axis=0)
+    times = [_evenly(walk / extents, 0.0 if exact else SPACING) for walk in walks]
+    return [walk[kept] for walk, kept in zip(walks, times, strict=True)], times, np.where(strides > 0, strides, np.inf)
+
+
+def _units(extents: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    """[D] For whole states. Rates count by the steps that a difference takes, which tells out from back."""
+    pace = np.linalg.norm(np.nan_to_num(strides, posinf=0) / extents) + 1e-12
+    return np.where(np.isfinite(extents), extents, 1.5 * strides / pace)
+
+
+def _consensus(
+    reference: np.ndarray, paths: list[np.ndarray], extents: np.ndarray, strides: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean [K, D] of the paths' matches to `reference`, and how far apart they lie there [K]."""
+    units = _units(extents, strides)
+    costs = (
+        _apart(reference / extents, path / extents) + WHOLE_STATE * _apart(reference / units, path / units)
+        for path in paths
+    )
+    matched = np.array([path[_align(each)] for path, each in zip(paths, costs, strict=True)])
+    mean = matched.mean(axis=0)
+    return mean, 2 * np.quantile(np.linalg.norm((matched - mean) / extents, axis=2), MOST, axis=0, method="higher")
+
+
+def _trodden_by_all(reference: np.ndarray, paths: list[np.ndarray]) -> np.ndarray:
+    return reference[np.mean([(reference[:, None] == path).all(axis=2).any(axis=1) for path in paths], axis=0) > MOST]
+
+
 def _evenly(places: np.ndarray, spacing: float) -> np.ndarray:
     """The times at which a walk [T, C] has gone another `spacing`, so that pauses and pace drop out."""
     gone = np.append(0, np.linalg.norm(np.diff(places, axis=0), axis=1).cumsum())
@@ -97,15 +136,19 @@ def _evenly(places: np.ndarray, spacing: float) -> np.ndarray:
     return np.append(times[:-1], len(places) - 1)
 
 
-def _align(reference: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """For each point of `reference` [K, C], its match [K] on a path [T, C], in order. This is dynamic time warping in
-    which the path's extra points are free, and a point that has no near match costs no more for being far."""
+def _apart(reference: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """Distances [K, T]. A point that has no near match costs no more for being far."""
     from scipy.spatial.distance import cdist
 
-    costs = np.minimum(cdist(reference, path), 2 * NEAR)
+    return np.minimum(cdist(reference, path), 2 * NEAR)
+
+
+def _align(costs: np.ndarray) -> np.ndarray:
+    """For each of K points, its match [K] among T others, in order, given their `costs` [K, T]. This is dynamic time
+    warping (DTW) in which the others' extra points are free."""
     for k in range(1, len(costs)):
         costs[k] += np.minimum.accumulate(costs[k - 1])
-    matches, last = np.empty(len(costs), int), len(path) - 1
+    matches, last = np.empty(len(costs), int), costs.shape[1] - 1
     for k in reversed(range(len(costs))):
         last = matches[k] = last - costs[k, last::-1].argmin()
     return matches
@@ -137,7 +180,7 @@ def _lap(places: np.ndarray, states: np.ndarray) -> int:
     for length in 1 + np.flatnonzero(returns):
         lap, before = states[-length:], states[-length - length // 2 : -length]
         if len(before) == length // 2:
-            errors = np.linalg.norm(before - lap[_align(before, lap)], axis=1)
+            errors = np.linalg.norm(before - lap[_align(_apart(before, lap))], axis=1)
             if errors.mean() < NEAR:
                 return int(length)
     return 0

@@ -12,7 +12,8 @@ from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.rewards.features import FeatureSet
 from rhirl_gym.rollouts.record import Rollouts
 
-TASKS = "reach", "stay", "survive", "route"
+FINALES = "reach", "stay", "survive"
+TASKS = *FINALES, "route"
 
 # The most that a rollout pays, where taking as long as the demonstrations costs 1:
 FAILURE = 5.0  # for not finishing as they did, and again for skipping the route

@@ -22,8 +22,8 @@ PLAIN = 0.55
 """A detour, in the world's extents, that is meant whatever a goal-seeker does."""
 MEANT, DOUBTFUL = 0.7, 0.5
 """The evidence for a waypoint, in the world's extents, from which it is meant, and from which the report names it."""
-ARRIVING = 0.28
-"""Within this distance, a last turn that is in line with the ending is only a way of arriving."""
+MISSED = 1.5
+"""What a goal-seeker's distance from a waypoint counts for, beside the waypoint's from the straight way."""
 MOST_STARTS = 8
 
 
@@ -44,7 +44,7 @@ def evident_route(world: World, reading: Reading, task: str | None, report: Repo
         report.notes.append(
             f'If that way was only style, such as a high approach, say task="{reading.objective.finale}".'
         )
-    return _short_of_arriving(way) if reading.objective.ends else way
+    return way
 
 
 def missed_route(
@@ -58,27 +58,19 @@ def missed_route(
     """The common way, up to its last waypoint that matters, unless one of the goal-seeking `agents` explains it."""
     if task is not None or (way := reading.way) is None or (objective := reading.objective) is None:
         return None
-    (starts, finals), places = _ends(reading), way.path[way.waypoints]
-    max_steps, evidence = min(3 * int(objective.lengths[1]), world.step_limit or 10**9), np.full(len(places), np.inf)
+    (starts, finals), evidence = _ends(reading), np.full(len(way.waypoints), np.inf)
+    max_steps = min(3 * int(objective.lengths[1]), world.step_limit or 10**9)
     for agent in agents:
         if world.trusted:
             rollouts = world.in_model(np.random.default_rng(0)).run_from(starts, agent(), 1, max_steps)
-        elif truth.steps_left < MOST_STARTS * max_steps:
+        elif truth.steps_left >= MOST_STARTS * max_steps:
+            rollouts = truth.run(agent(), 1, MOST_STARTS, max_steps)
+        else:
             return None
-        elif not (rollouts := truth.run(agent(), 1, MOST_STARTS, max_steps)).terminated.any() and objective.ends:
+        due = len(starts) if way.exact and agent is agents[-1] else 0 if world.trusted else 1
+        if objective.ends and rollouts.terminated.sum() < due:
             return None  # it fails at more than the way
-        misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
-        if way.exact and objective.ends and agent is agents[-1] and not rollouts.terminated.all():
-            return None  # it fails at more than the way
-        if way.exact:
-            weight = (misses > 1e-6).any(axis=0) * float(
-                bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
-            )
-        elif world.trusted:
-            weight = 1.5 * misses.mean(axis=0) + _detours(way, starts, finals) / (1 + _in_line(way))
-        else:  # its starts are not the demonstrations', so only what it never passes counts
-            weight = 3 * misses.min(axis=0)
-        if (evidence := np.minimum(evidence, weight)).max() < DOUBTFUL:
+        if (evidence := np.minimum(evidence, _evidence(world, way, starts, finals, rollouts))).max() < DOUBTFUL:
             return None
     place = wording.waypoint(way, way.waypoints[evidence.argmax()], state_names(world.model, world.spaces))
     if evidence.max() < MEANT or (len(starts) == 1 and not way.lap_steps):
@@ -86,10 +78,20 @@ def missed_route(
         return None
     if evidence.max() < 1:
         report.notes.append(f'If the way by {place} was only style, say task="{objective.finale}".')
-    if not objective.ends:
-        return way
-    last = np.flatnonzero(evidence >= MEANT)[-1] + 1
-    return up_to(way, last if way.exact else max(last, len(_short_of_arriving(way).waypoints)))
+    return up_to(way, np.flatnonzero(evidence >= MEANT)[-1] + 1) if objective.ends and way.exact else way
+
+
+def _evidence(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> np.ndarray:
+    """[W] That each waypoint was meant, from a goal-seeker's rollouts: how far it is out of that agent's way."""
+    places = way.path[way.waypoints]
+    misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
+    if way.exact:
+        return (misses > 1e-6).any(axis=0) * float(
+            bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
+        )
+    if not world.trusted:  # its starts are not the demonstrations', so only what it never passes counts
+        return (2 * MISSED * misses).min(axis=0)
+    return MISSED * misses.mean(axis=0) + _detours(way, starts, finals) / (1 + _in_line(way))
 
 
 def _in_line(way: Route) -> np.ndarray:
@@ -101,14 +103,6 @@ def _detours(way: Route, starts: np.ndarray, finals: np.ndarray) -> np.ndarray:
     """[W] How far each waypoint lies off the straight way."""
     chords = zip(starts / way.extents, finals / way.extents, strict=True)
     return np.mean([off_chord(way.path[way.waypoints] / way.extents, *chord) for chord in chords], axis=0)
-
-
-def _short_of_arriving(way: Route) -> Route:
-    """The last turns belong to the ending, and follow it if it moves."""
-    apart = _apart(way.path[way.waypoints], way.path[-1], way)
-    matters = apart > 1.5 * NEAR
-    matters[-1] &= not (_in_line(way)[-1] and apart[-1] < ARRIVING)
-    return up_to(way, np.flatnonzero(matters).max(initial=0) + 1)
 
 
 def _ends(reading: Reading) -> np.ndarray:

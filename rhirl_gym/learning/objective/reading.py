@@ -7,10 +7,11 @@ import numpy as np
 from rhirl_gym.arrays import is_indicator, subsample
 from rhirl_gym.demos.episodes import Demos, Episode
 from rhirl_gym.learning.objective import endings
-from rhirl_gym.learning.objective.cleaning import LONG_STAY, Tries, by_majority, last_quarter, unmarked
-from rhirl_gym.learning.objective.consensus import common_route
-from rhirl_gym.learning.objective.cost import Objective
-from rhirl_gym.learning.objective.distances import ALIKE, NEAR, nearest, place_units
+from rhirl_gym.learning.objective.cleaning import Tries, by_majority, unmarked
+from rhirl_gym.learning.objective.consensus import common_loop, common_way
+from rhirl_gym.learning.objective.cost import FINALES, Objective
+from rhirl_gym.learning.objective.distances import NEAR, place_units
+from rhirl_gym.learning.objective.finale import finale_of, finishing
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
@@ -46,9 +47,8 @@ def read(
     """For a learner that looks `horizon` steps ahead. It takes at most `budget` steps in the environment."""
     task, rng = settings.task, np.random.default_rng([settings.seed, 1])
     timed_out = {number for number, episode in enumerate(demos) if len(episode) == world.step_limit}
-    tries = Tries.of(demos)
     task = task or ("survive" if all(episode.failed and episode.terminated for episode in demos) else None)
-    tries = tries if task == "survive" else unmarked(tries)
+    tries = Tries.of(demos) if task == "survive" else unmarked(Tries.of(demos))
     chance = _by_chance(world, list(tries.whole.values()), budget, settings.practice_seconds / 20, rng, report)
     tries, fell = _meant(world, tries, chance, task, timed_out, report)
     ends = bool(tries.ended) or not tries.whole
@@ -58,60 +58,51 @@ def read(
     basis = Basis.of(world.model, world.spaces, settings.features, states, finals, ends, in_sight)
     features = basis.features(world.model, world.spaces, settings.features)
 
-    good, lucky = None, False
-    if (ended := list(tries.ended.values())) and chance:
-        if world.finite:
-            good, well = endings.among_states(ended, features, world.dynamics, chance)
-            if task is None and good and good.found(chance, features):
-                report.notes.append('Chance finds that ending easily, so it is a failure; if not, say task="reach".')
-                return read(world, demos, replace(settings, task="survive"), horizon, budget, report)
-        else:
-            lucky = task is None and endings.as_by_chance(ended, features, chance)
-            good, well = (
-                (None, np.ones(len(ended), bool)) if lucky else endings.among_approaches(ended, features, chance)
-            )
-        tries = tries.without(set(np.array(list(tries.ended))[~well].tolist()), "which ended worse than another")
-    kept, whole = tries.demos, list(tries.whole.values())
+    tries, good, lucky = _ended_well(world, tries, features, chance, task)
+    if task is None and world.finite and good and chance and good.found(chance, features):
+        report.notes.append('Chance finds that ending easily, so it is a failure; if not, say task="reach".')
+        return read(world, demos, replace(settings, task="survive"), horizon, budget, report)
+    kept = tries.demos
     report.episodes, report.steps, report.left_out = len(kept), len(kept.actions), tries.left_out()
-    if not whole:
+    if not tries.whole:
         return Reading(kept, basis, None, None)
 
     # A finite world is planned through to its ending, and needs no style to show the way.
     size = features.coordinates or (0 if ends and world.finite else len(features.names))
     coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
     extents, tolerance = _places(world, kept, chance, coordinates, rng)
-    walks = [episode.observations for episode in whole]
-    routed = not (fell or lucky) and (not world.finite or _steerable(world, kept.states))
-    way = None if not routed else common_route(walks, extents, world.finite, ends, may_loop=not ends)
-    finale = (
-        "reach" if ends else "survive" if fell else _finale(whole, extents, way, chance, task, bool(timed_out), report)
-    )
-    if finale is None:
-        return Reading(kept, basis, None, None)
-    if way and way.lap_steps and finale != "survive":
-        way = common_route(walks, extents, world.finite, ends, may_loop=False)
-    if finale != "survive" and not ends and chance and not world.finite:  # it may end where they were stopped
-        good = endings.among_approaches(whole, features, chance)[0]
-        stops, crashes = np.array([walk[-1] for walk in walks]), chance.visits[chance.lasts][chance.terminated]
-        if good and task != "stay" and np.median(nearest(stops, crashes, NEAR * extents)) < ALIKE:
-            finale, ends, way = "reach", True, None  # stopped just short of an ending, as after a touchdown
-            good = replace(good, closings=features(subsample(np.concatenate([walk[-3:] for walk in walks]))))
-    if finale == "survive" and chance and not (fell or world.exact or world.finite):
-        lucky = not chance.terminated.any()  # lasting is then no feat, and a gait is all that there is to learn
-    lasts = [last_quarter(episode) if finale == "stay" and not good else episode.observations[-1:] for episode in whole]
+    lengths = [len(episode) for episode in tries.whole.values()]
     objective = Objective(
-        finale,
+        "survive" if fell else "reach",
         ends,
-        lengths=np.array([np.mean([len(episode) for episode in whole]), max(map(len, whole))]),
+        lengths=np.array([np.mean(lengths), max(lengths)]),
         visited=coordinates(subsample(kept.states)),
         spread=coordinates.standardisation(kept.states)[1],
-        finals=subsample(np.array([np.median(coordinates(rows), axis=0) for rows in lasts])),
+        finals=coordinates(subsample(np.array([episode.observations[-1] for episode in tries.whole.values()]))),
         tolerance=tolerance,
         aversions=aversions(kept, features, world, rng),
         fell=fell,
         by_chance=lucky,
         endings=good,
     )
+    whole = list(tries.whole.values())
+    walks = [episode.observations for episode in whole]
+    routed = not (fell or lucky) and (not world.finite or _steerable(world, kept.states))
+    if ends or fell:
+        return Reading(kept, basis, objective, common_way(walks, extents, world.finite, ends) if routed else None)
+    loop = common_loop(walks, extents, world.finite) if routed else None
+    finale = task if task in FINALES else finale_of(whole, extents, loop, chance, bool(timed_out))
+    if finale is None:
+        report.warnings.append(
+            "the demonstrations come to rest in different places, so they show no one lesson. Keep those that agree, "
+            "or let Intentions sort them"
+        )
+        return Reading(kept, basis, None, None)
+    objective = finishing(replace(objective, finale=finale), world, whole, features, extents, chance, task)
+    if task is None and timed_out and objective.by_chance:
+        report.notes.append("No demonstration reached an ending. If they were meant to, add one that does.")
+    routed = routed and not objective.ends
+    way = loop if loop and finale == "survive" else common_way(walks, extents, world.finite, False) if routed else None
     return Reading(kept, basis, objective, way)
 
 
@@ -161,6 +152,22 @@ def _meant(
     return tries, False
 
 
+def _ended_well(
+    world: World, tries: Tries, features: FeatureSet, chance: Rollouts | None, task: str | None
+) -> tuple[Tries, endings.GoodEndings | None, bool]:
+    """The tries that did not end worse than another, what their endings are like, and whether chance does as well."""
+    if not (ended := list(tries.ended.values())) or not chance:
+        return tries, None, False
+    if world.finite:
+        good, well = endings.among_states(ended, features, world.dynamics, chance)
+    elif task is None and endings.as_by_chance(ended, features, chance):
+        return tries, None, True
+    else:
+        good, well = endings.among_approaches(ended, features, chance)
+    worse = set(np.array(list(tries.ended))[~well].tolist())
+    return tries.without(worse, "which ended worse than another"), good, False
+
+
 def _places(
     world: World, demos: Demos, chance: Rollouts | None, coordinates: FeatureSet, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -178,7 +185,8 @@ def _places(
     extents = np.where(high - low < 1e30, np.clip(high - low, spans, 5 * spans), spans)
     columns = coordinates(after).reshape(*shape, coordinates.coordinates)
     near = NEAR * place_units(coordinates(states), columns, np.ptp(coordinates(seen), axis=0))
-    return place_units(states, after.reshape(*shape, -1), extents), near
+    extents = place_units(states, after.reshape(*shape, -1), extents)
+    return extents * max(1, np.isfinite(extents).sum() / 2) ** 0.5, near  # so that many variables add no distance
 
 
 def _steerable(world: World, states: np.ndarray) -> bool:
@@ -186,38 +194,3 @@ def _steerable(world: World, states: np.ndarray) -> bool:
     pairs = world.dynamics.every_action(subsample(states, 500))
     after = world.dynamics.outcomes(*pairs)[0].reshape(len(pairs[1]) // world.spaces.n_actions, -1, states.shape[1])
     return bool((np.ptp(after, axis=1).any(axis=0) | (np.ptp(states, axis=0) == 0)).all())
-
-
-def _finale(
-    whole: list[Episode],
-    extents: np.ndarray,
-    way: Route | None,
-    chance: Rollouts | None,
-    task: str | None,
-    timed_out: bool,
-    report: Report,
-) -> str | None:
-    """How demonstrations that never ended were meant to finish; None if they disagree."""
-    if task in ("reach", "stay", "survive"):
-        return task
-    units = NEAR * extents
-    starts, stops = (np.array([episode.observations[end] for episode in whole]) for end in (0, -1))
-    rests = [last_quarter(episode) for episode in whole]
-    rested = np.mean([len(rest) > LONG_STAY / 2 and _scatter(rest, units) < 1 for rest in rests]) > 0.5
-    perilous = chance is not None and endings.perilous(whole, chance)
-    if perilous and np.median(np.linalg.norm((stops - starts) / units, axis=1)) < 2.5:
-        return "survive"  # they went nowhere, where lasting is a feat
-    if _scatter(stops, way.strides / 4 if way and way.lap_steps and not rested else 2 * units) < 1:
-        return "stay" if rested else "reach" if len(whole) > 1 and not timed_out else "survive"
-    if rested and not perilous:
-        report.warnings.append(
-            "the demonstrations come to rest in different places, so they show no one lesson. Keep those that agree, "
-            "or let Intentions sort them"
-        )
-        return None
-    return "survive"
-
-
-def _scatter(rows: np.ndarray, units: np.ndarray) -> float:
-    """How far most of the rows [N, D] lie from their middle."""
-    return float(np.quantile(np.linalg.norm((rows - np.median(rows, axis=0)) / units, axis=1), 0.75))

@@ -18,7 +18,7 @@ def lesson(objective: Objective, state_names: Sequence[str], feature_names: Sequ
         return f"The lesson is to {finale}{', which the demonstrations tried and failed to do' * objective.fell}."
     named = route.waypoints[: len(route.waypoints) - (not objective.ends and not route.lap_steps)]
     if len(named) > _MOST_NAMED or route.exact:
-        turns = named[corners(route.path[named] / route.extents, np.ones(len(named), bool))] if len(named) else named
+        turns = named[corners(route.path[named] / route.extents, np.zeros(len(named)))] if len(named) else named
         named = subsample(np.unique([*named[:1], *turns, *named[-1:]]), _MOST_NAMED)
     places = ", then ".join(waypoint(route, point, state_names) for point in named)
     if route.lap_steps:
