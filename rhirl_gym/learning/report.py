@@ -32,15 +32,12 @@ class Report:
 
     def __str__(self) -> str:
         episodes = f"{self.episodes} episode{'s' * (self.episodes != 1)}"
-        outcome = "The optimiser converged" if self.converged else "The optimiser did not converge"
-        likelihood = (
-            "" if self.log_likelihood is None else f". The final agent's log-likelihood is {self.log_likelihood:.1f}"
-        )
         lines = [f"Learned from {episodes} ({self.steps} steps) in {self.cpu_seconds:.1f} CPU seconds.", self.lesson]
         lines += [f"Left out {what}." for what in self.left_out]
         if self.model_error is not None:
             lines.append(f"On the demonstrations, the model's error is {100 * self.model_error:.2g}% of a usual step.")
-        lines += [f"{outcome}{likelihood}.", *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
+        lines += ["The optimiser did not converge, so the fit may not be the best one."] * (not self.converged)
+        lines += [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
         return "\n".join(filter(None, lines))
 
     def _repr_html_(self) -> str:

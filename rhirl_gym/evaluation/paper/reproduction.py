@@ -11,6 +11,7 @@ from joblib import Parallel, cpu_count, delayed
 
 from rhirl_gym import checks
 from rhirl_gym.agents.catalog import make_agent
+from rhirl_gym.agents.cloning import BehaviorCloning
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.evaluation.paper.experiments import EXPERIMENTS, Column, Experiment, Learner, Lesson, Score
 from rhirl_gym.evaluation.scoring import evaluate
@@ -109,7 +110,8 @@ def _runs(experiment: Experiment, lesson: Lesson, learner: Learner, seeds: range
 
     def run(demos: Demos, seed: int) -> Run:
         check = False if learner.agent == "paper" else None  # the experiment scores it
-        agent = make_agent(learner.agent, env, seed, horizon=learner.horizon, check=check).fit(demos)
+        agent = make_agent(learner.agent, env, seed, horizon=learner.horizon, check=check)
+        agent = (BehaviorCloning(env, "plain-tree", seed=seed) if learner.agent == "tree" else agent).fit(demos)
         scores = {column.name: _score(experiment, column, agent) for column in columns}
         result = evaluate(agent, env, RANDOM_STARTS, seed)
         costs = getattr(result, experiment.measure)[result.successes]
