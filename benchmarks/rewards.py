@@ -5,6 +5,7 @@ python -m benchmarks.rewards [full-horizon] [neural] [domains] [intentions] [val
 
 import argparse
 import warnings
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -115,10 +116,19 @@ def random_map(seed):
     return gym.make(NAVIGATION, layout=rg.random_layout(seed=seed))
 
 
-def crowded_map(seed):
-    """Twice as many coloured cells as usual, so that the harmless yellow ones must often be crossed."""
-    first, second = (np.array([list(row) for row in rg.random_layout(seed=[seed, n])]) for n in (0, 1))
-    cells = np.where((first == ".") & (second != "B"), second, first)
+def rare_colours(seed):
+    """An empty map with one small patch of each colour, which few walks come near."""
+    rng, cells = np.random.default_rng([seed, 1]), np.full((30, 30), ".")
+    for colour, (x, y) in zip("RGYP", 3 + 3 * rng.permutation(list(np.ndindex(8, 8)))[:4], strict=True):
+        cells[x : x + 3, y : y + 3] = colour
+    cells[tuple(rng.choice(np.argwhere(cells == ".")))] = "B"
+    return gym.make(NAVIGATION, layout=["".join(row) for row in cells])
+
+
+def much_yellow(seed):
+    """A random map on which a third of the empty cells are yellow, which is harmless but dear to walk around."""
+    cells = np.array([list(row) for row in rg.random_layout(seed=seed)])
+    cells[(cells == ".") & (np.random.default_rng([seed, 1]).random(cells.shape) < 1 / 3)] = "Y"
     return gym.make(NAVIGATION, layout=["".join(row) for row in cells])
 
 
@@ -162,46 +172,56 @@ def value(seeds):
             show(title, percent_lost=losses, distance=distances)
 
 
-def curves(lessons, most):
-    """Each lesson is an environment, first demonstrations, a teacher from a start, and a judge of an agent."""
-    scores = {"random": [], "suggested": []}
-    for seed, (env, first, teach, judge) in lessons:
-        begun = rg.RHIRL(env, seed=seed).fit(first)
-        for way, curve in scores.items():
-            rng, demos, agent = np.random.default_rng([seed, 7]), list(first), begun
-            curve.append([judge(agent)])
-            while len(demos) < most:
-                drawn = env.unwrapped.model.starts(rng, 1)
-                demos.append(teach((drawn if way == "random" else agent.suggest_starts(seed=len(demos)))[0]))
-                agent = rg.RHIRL(env, seed=seed).fit(demos)
-                curve[-1].append(judge(agent))
-    for way, curve in scores.items():
-        reached = np.pad(np.array(curve) >= 0.95, [(0, 0), (0, 1)], constant_values=True).argmax(axis=1) + len(first)
-        print(f"{way:<10} scores from {len(first)} demonstrations on: {np.mean(curve, axis=0).round(3)}")
-        print(f"{'':<10} needed for 95%, where {most + 1} is never: mean {reached.mean():.2f}, {reached}", flush=True)
+def demonstrations_needed(title, learner, lesson, seeds, most):
+    """Until an agent scores 95%, with each further start drawn at random or suggested.
+
+    A lesson gives an environment, a first demonstration, a teacher from a start, and a judge of an agent.
+    """
+    needed = {"random": [], "suggested": []}
+    for seed in seeds:
+        env, first, teach, judge = lesson(seed)
+        begun = learner(env, seed=seed).fit([first])
+        for way, counts in needed.items():
+            rng, demos, agent = np.random.default_rng([seed, 7]), [first], begun
+            while not (done := judge(agent) >= 0.95) and len(demos) < most:
+                drawn = env.unwrapped.model.starts(rng, 1) if way == "random" else agent.suggest_starts(seed=len(demos))
+                demos.append(teach(drawn[0]))
+                agent = learner(env, seed=seed).fit(demos)
+            counts.append(len(demos) + (not done))
+    for way, counts in needed.items():
+        figures = f"mean {np.mean(counts):.1f}, median {np.median(counts):g}, {counts}"
+        print(f"{title}, {learner.__name__}, {way} starts ({most + 1} is never): {figures}", flush=True)
 
 
 def maps(seeds):
-    """Suggested starts against random ones, from one walk on a crowded map. The score is the share of clean trips."""
+    """From one walk on a map. The score is the share of trips on another map that hit no avoidable obstacle, and take
+    at most a tenth and two steps longer than the best."""
 
-    def lesson(seed):
-        env = crowded_map(seed)
-        model = env.unwrapped.model
-        best = rg.scripted_demos(env, starts=model.starts(np.random.default_rng([seed, 8]), 100))
-        starts, least = [walk.states[0] for walk in best], [model.move(w.states, w.actions)[2].sum() for w in best]
+    def lesson(make, seed):
+        env, new = make(seed), much_yellow(seed + 10_000)
+        best = rg.scripted_demos(new, starts=new.unwrapped.model.starts(np.random.default_rng([seed, 8]), 60))
+        least = [new.unwrapped.model.move(walk.states, walk.actions)[2].sum() for walk in best]
 
         def judge(agent):
-            result = rg.evaluate(agent, env, starts=starts)
-            return np.mean(result.successes & (result.obstacles <= least))
+            result = rg.evaluate(agent.transfer(new), new, starts=[walk.states[0] for walk in best])
+            return np.mean(
+                result.successes
+                & (result.obstacles <= least)
+                & (result.steps <= [1.1 * len(walk) + 2 for walk in best])
+            )
 
-        first = rg.scripted_demos(env, starts=model.starts(np.random.default_rng([seed, 9]), 1))
-        return env, first, lambda start: rg.scripted_demos(env, seed=seed, starts=[start])[0], judge
+        def teach(start):
+            return rg.scripted_demos(env, seed=seed + int(start @ [1000, 100_000]), starts=[start])[0]
 
-    curves(((seed, lesson(seed)) for seed in seeds), 6)
+        return env, teach(env.unwrapped.model.starts(np.random.default_rng([seed, 9]), 1)[0]), teach, judge
+
+    for learner in (rg.FullHorizonIRL, rg.RHIRL):
+        for make in (rare_colours, random_map):
+            demonstrations_needed(make.__name__, learner, partial(lesson, make), seeds, 19)
 
 
 def routes(seeds):
-    """The same, from one flight by waypoints to the pad. The score is the share of starts, anywhere, that fly it."""
+    """From one flight by waypoints to the pad. The score is the share of starts, anywhere, that fly it."""
 
     def lesson(seed):
         rng, style = draw("lander-waypoints", seed)
@@ -211,9 +231,9 @@ def routes(seeds):
             return perform(env, lander.Pilot(env, route, style, 1.5, rng), options={"state": start})
 
         trial = ModelTrial(env, 0.95, env.unwrapped.model.starts(rng, 100), route.judge)
-        return env, [lander.fly(env, route, route.takeoffs[0], style, 1.5, rng)], teach, trial.score
+        return env, lander.fly(env, route, route.takeoffs[0], style, 1.5, rng), teach, trial.score
 
-    curves(((seed, lesson(seed)) for seed in seeds), 4)
+    demonstrations_needed("waypoints", rg.RHIRL, lesson, seeds, 4)
 
 
 PARTS = {

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from rhirl_gym.ui.notebook.widget import RecorderWidget as RecorderWidget
     from rhirl_gym.ui.plots.comparison import plot_comparison as plot_comparison
     from rhirl_gym.ui.plots.reward import plot_reward as plot_reward
-    from rhirl_gym.ui.plots.reward import plot_weights as plot_weights
+    from rhirl_gym.ui.plots.weights import plot_weights as plot_weights
     from rhirl_gym.ui.watch import watch as watch
     from rhirl_gym.ui.window.loop import NoDisplayError as NoDisplayError
     from rhirl_gym.ui.window.record import record as record
@@ -57,7 +57,7 @@ _HOMES = {
     "watch": "ui.watch",
     "NoDisplayError": "ui.window.loop",
     "plot_reward": "ui.plots.reward",
-    "plot_weights": "ui.plots.reward",
+    "plot_weights": "ui.plots.weights",
     "collect": "rollouts.collecting",
     "evaluate": "evaluation.scoring",
     "Evaluation": "evaluation.scoring",

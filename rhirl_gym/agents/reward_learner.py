@@ -3,7 +3,6 @@
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
@@ -15,7 +14,9 @@ from numpy.typing import ArrayLike
 from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
 from rhirl_gym.arrays import Arrays, nested, pack, subsample, within
+from rhirl_gym.envs.vocabulary import plain_names
 from rhirl_gym.learning import explaining, queries
+from rhirl_gym.learning.posterior import Posterior
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
 from rhirl_gym.learning.world import World
@@ -28,7 +29,7 @@ from rhirl_gym.rollouts.record import START, Policies, Rollouts
 from rhirl_gym.threads import one_blas_thread
 
 EXPLAINED_STARTS, EXPLAINED_STEPS, MOST_DECISIONS = 24, 200, 600
-CANDIDATES, COMMITTEE, MOST_SUGGESTED = 64, 12, 1000
+CANDIDATES, MOST_SUGGESTED = 64, 1000
 
 
 class InWorld(Protocol):
@@ -149,30 +150,34 @@ class RewardLearner(Agent[Learned]):
         learned, basis = self._learned, self._learned.fit.basis
         with one_blas_thread():
             _, met = self._tried(EXPLAINED_STARTS, EXPLAINED_STEPS, self.settings.seed)
-            decisions = explaining.Decisions(*(subsample(part, MOST_DECISIONS) for part in met))
+            decisions = met.at(subsample(np.arange(len(met.states)), MOST_DECISIONS))
             features = basis.features(self.model, self.spaces, self.settings.features)
-            arrivals = self.dynamics.outcomes(*self.dynamics.every_action(met.states))[:2]
-            parts = explaining.influences(learned.names, self.weights, features, basis.standardisation, *arrivals)
-            ranked = explaining.ranked(list(parts), self.weights, bounds_of(self), self._under, decisions)
+            next_states, terminated, _ = self.dynamics.outcomes(*self.dynamics.every_action(met.states))
+            arrivals = next_states.reshape(len(met.states), -1, self.spaces.size)
+            plain = {} if callable(self.settings.features) else plain_names(self.env)
+            parts = explaining.influences(
+                learned.names, self.weights, features, basis.standardisation, arrivals, terminated, plain
+            )
+            ranked = explaining.ranked(list(parts), self.weights, self._belief, self._under, decisions)
         return explaining.Explanation(self.report.lesson, ranked)
 
     def suggest_starts(self, n: int = 1, *, seed: int = 0) -> np.ndarray:
         """The starts [n, D], of the environment's own, from which another demonstration would teach most.
 
-        First come those from which it fails the lesson, and then those on whose way the rewards that it finds
-        plausible disagree most.
+        First come those from which it fails the lesson, and then those on whose way the demonstrator's
+        actions would say most about what it is still unsure of.
         """
         checks.whole("n", n, 1, MOST_SUGGESTED)
         learned, objective = self._learned, self._learned.fit.objective
         limit = objective.step_limits(learned.world.step_limit)[1] if objective else EXPLAINED_STEPS
         with one_blas_thread():
             rollouts, met = self._tried(max(CANDIDATES, 2 * n), limit, checks.whole("seed", seed))
-            disputed = queries.disputes(
-                rollouts, met, learned.policy(), self._committee(COMMITTEE, np.random.default_rng(seed))
-            )
+            rows = queries.distinct(rollouts.lanes, met)
+            deviations = self._deviations(met.at(rows))
             matches = objective.judge(learned.features, False, rollouts).matches if objective else rollouts.steps > 0
-        starts = met.states[rollouts.times == 0]
-        return starts[queries.most_telling(starts, disputed, ~matches, n)] + self.spaces.first_state
+            starts = met.states[rollouts.times == 0]
+            chosen = queries.most_telling(starts, rollouts.lanes[rows], deviations, ~matches, n)
+        return starts[chosen] + self.spaces.first_state
 
     def transfer(
         self,
@@ -224,14 +229,19 @@ class RewardLearner(Agent[Learned]):
     @abstractmethod
     def _unpacked(self, world: World, arrays: Arrays) -> Learned: ...
 
+    @property
+    def _belief(self) -> Posterior | None:
+        return getattr(self._learned.fit, "posterior", None)
+
     def _under(self, weights: np.ndarray) -> Policies:
         """How it would act with other weights [P]."""
         return replace(self._learned, fit=replace(self._learned.fit, weights=weights)).policy()  # type: ignore[type-var]
 
-    def _committee(self, size: int, rng: np.random.Generator) -> Iterable[Policies]:
-        """The policies of at most `size` rewards that the demonstrations leave plausible."""
-        posterior = getattr(self._learned.fit, "posterior", None)
-        return [] if posterior is None else map(self._under, posterior.sample(size, rng))
+    def _deviations(self, decisions: explaining.Decisions) -> np.ndarray:
+        """How unsure it is of the demonstrator's policy at these decisions, as `queries` takes that."""
+        if (posterior := self._belief) is None:
+            return queries.of_committee([self._learned.policy()], decisions)
+        return queries.of_posterior(posterior, self._under, self.settings.beta, decisions)
 
     def _tried(self, n_starts: int, max_steps: int, seed: int) -> tuple[Rollouts, explaining.Decisions]:
         """Its own episodes from fresh starts, and each decision in them, in the same order."""
@@ -268,14 +278,6 @@ class RewardLearner(Agent[Learned]):
         world = self._world(within("model", arrays))
         world = replace(world, trusted=world.trusted and (world.exact or bool(arrays["trusted"])))
         return _checked(self._unpacked(world, arrays))
-
-
-def bounds_of(agent: Any) -> np.ndarray | None:
-    """An agent's `weight_intervals()` [P, 2], or None if it keeps no posterior."""
-    try:
-        return agent.weight_intervals()
-    except (AttributeError, ValueError):
-        return None
 
 
 def _checked(learned: Learned) -> Learned:

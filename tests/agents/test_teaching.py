@@ -9,10 +9,16 @@ from rhirl_gym.learning.queries import most_telling
 LAYOUT = [".......", ".R.R.R.", "...R..B", ".R...R."]
 
 
-def test_failures_come_first_then_disputes_that_are_not_yet_covered():
-    starts = np.array([[0], [1], [2], [3], [3]])
-    disputed = np.array([[9, 0], [8, 0], [0, 5], [0, 0], [0, 0]])
-    assert most_telling(starts, disputed, np.array([0, 0, 0, 1, 1], bool), 4) == [4, 0, 2, 1]
+def test_failures_come_first_then_what_earlier_choices_leave_unsettled():
+    starts, failed = np.array([[0], [1], [2], [3], [3]]), np.array([0, 0, 0, 1, 1], bool)
+    deviations = np.array([[9.0, 8, 0, 0, 0], [0, 0, 5, 0, 0]])[..., None]
+    assert most_telling(starts, np.arange(5), deviations, failed, 4) == [4, 0, 2, 1]
+
+
+def test_it_suggests_a_start_behind_a_colour_that_it_has_not_met():
+    env = gym.make("RHIRLNavigation-v0", layout=["............", "..R.....B.G.", "............"])
+    agent = rg.FullHorizonIRL(env).fit(rg.scripted_demos(env, starts=[(0, 1), (1, 1), (0, 0), (0, 2)] * 2))
+    assert agent.suggest_starts(1)[0, 0] >= 10
 
 
 def test_it_suggests_where_it_fails():

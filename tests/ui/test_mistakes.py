@@ -159,6 +159,6 @@ def test_a_comparison_takes_a_list_of_episodes_and_shows_itself(demos):
 
 def test_plots(agent, demos):
     ax = rg.plot_weights(agent, ax=Figure().subplots())
-    assert ax.get_yticklabels()[0].get_text().startswith(agent.explain().influences[0].words)
+    assert ax.get_yticklabels()[0].get_text().replace("\n", " ").startswith(agent.explain().influences[0].words)
     with pytest.raises(ValueError, match=f"recorded in {CAR}"):
         rg.plot_reward(agent, demos, env=gym.make("RHIRLNavigation-v0"))

@@ -7,7 +7,8 @@ import rhirl_gym as rg
 from benchmarks.lessons.grid import errands
 from rhirl_gym.demos.scripted import scripted_demos
 from rhirl_gym.envs import ENV_IDS
-from rhirl_gym.ui.plots.reward import MOST_WEIGHTS, agent_figure
+from rhirl_gym.learning.explaining import MOST_NAMED
+from rhirl_gym.ui.plots.reward import agent_figure
 from rhirl_gym.ui.plots.style import save_figure
 
 
@@ -56,8 +57,8 @@ def test_bars_are_effects_in_order_and_names_stay_plain_text(ax, tmp_path):
     agent.weights = [1, 500, 0]
     rg.plot_weights(agent, ax=ax)
     widths = [bar.get_width() for bar in ax.patches]
-    assert widths == [100 * each.effect for each in agent.explain().influences] == sorted(widths, reverse=True)
-    assert [line.get_xdata()[0] for line in ax.child_axes[0].lines if line.get_marker() == "o"] == [1, 500, 0]
+    assert widths == [100 * each.effect for each in agent.explain().main] == sorted(widths, reverse=True)
+    assert [line.get_xdata()[0] for line in ax.child_axes[0].lines if line.get_marker() == "o"] == [1, 500]
     save_figure(ax.figure, tmp_path / "weights.png")
 
 
@@ -86,7 +87,7 @@ def test_any_two_variables_make_a_plane(ax):
     state = np.median(np.vstack([episode.observations for episode in demos]), axis=0)
     state[[3, 1]] = left + 7.5 * (right - left) / values.shape[1], bottom + 20.5 * (top - bottom) / values.shape[0]
     assert values[20, 7] == pytest.approx(agent.reward(state))
-    assert len(rg.plot_weights(agent, ax=Figure().subplots()).patches) == MOST_WEIGHTS
+    assert 0 < len(rg.plot_weights(agent, ax=Figure().subplots()).patches) <= MOST_NAMED
     for wrong in ("xy", ("x", "z"), (0, 5), (0,)):
         with pytest.raises(ValueError, match="variable"):
             rg.plot_reward(agent, demos, variables=wrong, episodes=0, ax=ax)

@@ -1,7 +1,6 @@
 """The apprentice: it runs the outer loop, and then picks the policy to act by."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +15,7 @@ from rhirl_gym.agents.apprenticeship.settings import PER_TRAJECTORY, Settings
 from rhirl_gym.agents.reward_learner import RewardLearner
 from rhirl_gym.arrays import Arrays, unpack
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.learning import checking
+from rhirl_gym.learning import checking, queries
 from rhirl_gym.learning.apprenticeship.choosing import Auditions, choose
 from rhirl_gym.learning.apprenticeship.expectations import ActionGaps, Expectations
 from rhirl_gym.learning.apprenticeship.history import History
@@ -24,6 +23,7 @@ from rhirl_gym.learning.apprenticeship.matching import match, separate
 from rhirl_gym.learning.apprenticeship.solvers import PLANNERS, Solutions
 from rhirl_gym.learning.apprenticeship.task import Policy, Solver, Task
 from rhirl_gym.learning.apprenticeship.trials import Trials, as_policies, random_policy
+from rhirl_gym.learning.explaining import Decisions
 from rhirl_gym.learning.hypotheses import goal_seekers
 from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.detours import evident_route, missed_route
@@ -43,6 +43,7 @@ from rhirl_gym.rewards.linear import LinearReward
 from rhirl_gym.rollouts.record import Policies, Rollouts
 
 WANDERING = 200  # steps
+COMMITTEE = 12
 FAR_POLICY, FAR_MIXTURE = 0.9, 0.4
 """The shares of the random policy's distance beyond which little was learned."""
 
@@ -267,11 +268,12 @@ class Apprenticeship(RewardLearner[Learned]):
         solver = self.solver if self.solver in PLANNERS.values() else PLANNERS["auto"]
         return as_policies(solver(self._learned.solutions.task, weights), self.spaces.n_actions)
 
-    def _committee(self, size: int, rng: np.random.Generator) -> Iterable[Policies]:
-        """The policies with the greatest shares of the mixture."""
+    def _deviations(self, decisions: Decisions) -> np.ndarray:
+        """It has no posterior, so it polls the policies with the greatest shares of the mixture."""
         shares = np.zeros(0) if self._learned.fit.history is None else self.mixture[1:]
-        numbers = 1 + np.argsort(-shares, kind="stable")[: min(size, np.count_nonzero(shares))]
-        return [as_policies(self._numbered(number), self.spaces.n_actions) for number in numbers.tolist()]
+        numbers = 1 + np.argsort(-shares, kind="stable")[: min(COMMITTEE, np.count_nonzero(shares))]
+        others = [as_policies(self._numbered(number), self.spaces.n_actions) for number in numbers.tolist()]
+        return queries.of_committee([self._learned.policy(), *others], decisions)
 
     def _untrained(self, world: World, basis: Basis) -> Learned:
         return self._in(world, Fit(basis))

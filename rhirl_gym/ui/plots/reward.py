@@ -12,23 +12,21 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
-from rhirl_gym.agents.reward_learner import bounds_of
 from rhirl_gym.demos.checking import check_spaces
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.demos.formats import load_demos
 from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.offered import model_of
-from rhirl_gym.envs.scene import BLUE, GREEN, GREY, ORANGE, RED, SKY, SLATE, WHITE, Scene
-from rhirl_gym.learning.explaining import Influence
+from rhirl_gym.envs.scene import BLUE, GREEN, ORANGE, RED, SKY, WHITE, Scene
 from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rollouts.collecting import collect
 from rhirl_gym.spaces import Spaces, checked_env
 from rhirl_gym.ui.insight import RewardMap, domain_of, has_reward
 from rhirl_gym.ui.plots.plane import draw_arrows, draw_domain, draw_heat, draw_paths, draw_route
 from rhirl_gym.ui.plots.slices import Map, Slice, numbered
-from rhirl_gym.ui.plots.style import DASHES, plain, tidy
+from rhirl_gym.ui.plots.style import DASHES, new_axes
+from rhirl_gym.ui.plots.weights import plot_weights
 
-MOST_WEIGHTS = 12
 MOST_ARROWS = 30
 """Along a side."""
 ARROW_STEPS, ARROW_TRIES = 10, 64
@@ -69,7 +67,7 @@ def plot_reward(
     plane = _plane(agent, env, variables, [episode for each in (shown, *flights.values()) for episode in each])
     heat = _heat(agent, plane) if has_reward(agent) else None
 
-    ax = ax or _new_axes((8, _height(plane)))
+    ax = ax or new_axes((8, _height(plane)))
     if heat is not None:
         draw_heat(ax, plane, heat)
     draw_domain(ax, plane)
@@ -88,26 +86,6 @@ def plot_reward(
     return ax
 
 
-def plot_weights(agent: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw `agent.explain()`: what matters most to its decisions, and beside each its weights, with their bounds."""
-    if not hasattr(agent, "explain"):
-        raise ValueError(f"expected an agent with weights on features; this {type(agent).__name__} has none")
-    influences = agent.explain().influences
-    shown = influences[:MOST_WEIGHTS]
-    ax = ax or _new_axes((9, 1.6 + 0.3 * len(shown)))
-    colours = [GREY if each.sure is False else SLATE for each in shown]
-    bars = ax.barh(range(len(shown)), [100 * each.effect for each in shown], color=colours)
-    ax.bar_label(bars, fmt="%.0f%%", padding=2, size=8)
-    ax.set_yticks(range(len(shown)), [plain(each.words + " (unsure)" * (each.sure is False)) for each in shown], size=9)
-    title = "What matters" + f" ({len(shown)} of {len(influences)})" * (len(shown) < len(influences))
-    ax.set_title(title, loc="left")
-    ax.set_xlabel("decisions that change without it", loc="left")
-    ax.set(xticks=[], xlim=(0, max(250 * shown[0].effect, 1)), ylim=(len(shown) - 0.4, -0.6))
-    ax.spines[["top", "right", "bottom"]].set_visible(False)
-    _draw_weights(ax.inset_axes((0.5, 0, 0.5, 1), ylim=ax.get_ylim()), shown, agent.weights, bounds_of(agent))
-    return ax
-
-
 def agent_figure(agent: Any, demos: Demos | None, env: gym.Env, **paths: Any) -> Figure:
     """The reward and, below it, the weights of an agent that has them."""
     heights = [6.0] + [3.8] * hasattr(agent, "explain")
@@ -117,27 +95,6 @@ def agent_figure(agent: Any, demos: Demos | None, env: gym.Env, **paths: Any) ->
     for panel in panels[1:]:
         plot_weights(agent, ax=panel.subplots())
     return figure
-
-
-def _draw_weights(ax: Axes, shown: list[Influence], weights: np.ndarray, bounds: np.ndarray | None) -> None:
-    """A dot for a feature's weight, and a square for a second. The scale is logarithmic, lest one dwarf all."""
-    sizes = [1.0]
-    for row, each in enumerate(shown):
-        columns = each.columns if len(each.columns) <= 2 else []
-        for place, column in enumerate(columns):
-            y = row + 0.36 * (place - (len(columns) - 1) / 2)
-            ax.plot(weights[column], y, "os"[place], color=BLUE, markersize=4)
-            if bounds is not None:
-                ax.plot(bounds[column], [y, y], color=BLUE, linewidth=1.2)
-            sizes.append(abs(weights[column]) or 1.0)
-    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(sizes))))
-    ax.axvline(0, color="0.2", linewidth=0.8)
-    ax.tick_params(axis="x", labelsize=8)
-    second = any(len(each.columns) == 2 for each in shown)
-    title = "Weights" + ", with 95% bounds" * (bounds is not None)
-    ax.set(yticks=[], title=title, xlabel="weight" + " (■ a second one, such as its square's)" * second)
-    ax.spines["left"].set_visible(False)
-    tidy(ax)
 
 
 def _plane(agent: Any, env: gym.Env, variables: Any, episodes: list) -> Scene | Slice | Map:
@@ -206,10 +163,3 @@ def _ways(agent: Any, plane: Any) -> tuple[np.ndarray, np.ndarray, float] | None
 def _height(plane: Scene | Slice | Map) -> float:
     left, right, bottom, top = plane.extent
     return float(np.clip(1.7 + 6.3 * (top - bottom) / (right - left), 3, 7)) if plane.to_scale else 5
-
-
-def _new_axes(size: tuple[float, float]) -> Axes:
-    """Through pyplot, so that `plt.show()` and notebooks display it."""
-    from matplotlib import pyplot
-
-    return pyplot.subplots(figsize=size, layout="constrained")[1]

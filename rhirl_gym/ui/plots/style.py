@@ -36,3 +36,10 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     kind = figure_format(path)
     with replacing(path) as scratch:
         figure.savefig(scratch, format=kind, dpi=130, bbox_inches="tight")
+
+
+def new_axes(size: tuple[float, float]) -> Axes:
+    """Through pyplot, so that `plt.show()` and notebooks display it."""
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
