@@ -11,6 +11,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -107,15 +108,17 @@ class Row(NamedTuple):
     settings: Mapping = {}
     options: Mapping = {}
     starts: int | None = None
+    ends: bool | None = None
+    """If given, demonstrations are redone until all do the task: reach an ending, or never do."""
 
 
 _table = partial(Row, demonstrator=best_by_table, episodes=10, figure="success_rate")
 ROWS = {
-    "CartPole": Row("CartPole-v1", lambda _: balance, noise=0.2),
-    "Acrobot": Row("Acrobot-v1", lambda _: swing, noise=0.2),
-    "Acrobot hurry": Row("Acrobot-v1", lambda _: swing, noise=0.2, options={"hurry": True}),
-    "MountainCar": Row("MountainCar-v0", lambda _: rock, noise=0.2),
-    "MountainCar hurry": Row("MountainCar-v0", lambda _: rock, noise=0.2, options={"hurry": True}),
+    "CartPole": Row("CartPole-v1", lambda _: balance, noise=0.2, ends=False),
+    "Acrobot": Row("Acrobot-v1", lambda _: swing, noise=0.2, ends=True),
+    "Acrobot hurry": Row("Acrobot-v1", lambda _: swing, noise=0.2, ends=True, options={"hurry": True}),
+    "MountainCar": Row("MountainCar-v0", lambda _: rock, noise=0.2, ends=True),
+    "MountainCar hurry": Row("MountainCar-v0", lambda _: rock, noise=0.2, ends=True, options={"hurry": True}),
     "Pendulum": Row(five_torques, lambda _: swing_up, 3),
     "Blackjack": Row("Blackjack-v1", lambda _: stand_on_17, 100, starts=5000),
     "Flappy Bird": Row(flappy_bird, lambda _: flap, 3),
@@ -127,7 +130,7 @@ ROWS = {
     "Taxi": _table(TAXI),
     "FrozenLake8x8 no table": _table("FrozenLake8x8-v1", options={"model": "learned"}),
     "Taxi no table": _table(TAXI, options={"model": "learned"}),
-    **{f"LunarLander {count}": Row("LunarLander-v3", lunar_heuristic, count) for count in (1, 3, 10)},
+    **{f"LunarLander {n}": Row("LunarLander-v3", lunar_heuristic, n, ends=True) for n in (1, 3, 10)},
 }
 
 
@@ -136,13 +139,21 @@ def fumbling(policy, noise, n_actions, seed):
     return lambda state: int(rng.integers(n_actions)) if rng.random() < noise else policy(state)
 
 
+def demonstrations(row, env, seed):
+    for attempt in count(seed, 100_000):
+        demos = rg.collect(row.demonstrator(env), env, row.episodes, attempt, row.noise)
+        crashed = row.env_id == "LunarLander-v3" and not all(episode.observations[-1, 6:].all() for episode in demos)
+        if not crashed and all(row.ends in (None, episode.terminated) for episode in demos):
+            return demos
+
+
 def measure(row, seeds, starts):
-    """Each column's figure for each set. Demonstrations are taken as they come, failures included."""
+    """Each column's figure for each set."""
     env = row.env_id() if callable(row.env_id) else gym.make(row.env_id, **row.settings)
     columns = defaultdict(list)
     policy = row.demonstrator(env)
     for seed in seeds:
-        demos = rg.collect(policy, env, row.episodes, seed, row.noise)
+        demos = demonstrations(row, env, seed)
         with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
             agent = rg.RHIRL(env, seed=seed, **row.options).fit(demos)
         players = {"demonstrator": fumbling(policy, row.noise, env.action_space.n, seed)}

@@ -86,11 +86,10 @@ def _evidence(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, 
     places = way.path[way.waypoints]
     misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
     if way.exact:
-        return (misses > 1e-6).any(axis=0) * float(
-            bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
-        )
+        out_of_the_way = bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
+        return np.where(misses.max(axis=0) > 1e-6, float(out_of_the_way), 0.0)
     if not world.trusted:  # its starts are not the demonstrations', so only what it never passes counts
-        return (2 * MISSED * misses).min(axis=0)
+        return 2 * MISSED * misses.min(axis=0)
     return MISSED * misses.mean(axis=0) + _detours(way, starts, finals) / (1 + _in_line(way))
 
 
