@@ -171,10 +171,7 @@ class Agent(ABC, Generic[Learned]):
             return ranges.shaped(ranges.clipped(means if deterministic else self._rng.normal(means, spread)))
         scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
         if masks is not None:
-            flags = map(self.spaces.choices.mask, masks)
-            scores = np.where(
-                [np.ones(scores.shape[1], bool) if row is None else row for row in flags], scores, -np.inf
-            )
+            scores = np.where(self.spaces.allowed(masks), scores, -np.inf)
         if deterministic:
             return self.spaces.decode_actions(scores.argmax(axis=1))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))

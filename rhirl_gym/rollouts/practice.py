@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import cached_property
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -34,8 +35,14 @@ class ModelPractice:
     steps_left = steps_unspent = math.inf
 
     def __init__(self, env: gym.Env, dynamics: Dynamics, rng: np.random.Generator) -> None:
-        self._env, self._spaces, self._dynamics, self._rng = private_copy(env), Spaces.of(env), dynamics, rng
-        self._env.reset(seed=int(rng.integers(2**31)))
+        self._given, self._spaces, self._dynamics, self._rng = env, Spaces.of(env), dynamics, rng
+        self._seed = int(rng.integers(2**31))
+
+    @cached_property
+    def _env(self) -> gym.Env:
+        env = private_copy(self._given)
+        env.reset(seed=self._seed)
+        return env
 
     def starts(self, count: int) -> np.ndarray:
         return np.concatenate([self._spaces.encode([self._env.reset()[0]]) for _ in range(count)])

@@ -6,7 +6,7 @@ For continuous actions, the index is that of a candidate: see `Ranges`.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import reduce, wraps
 from typing import Any, cast
@@ -189,6 +189,12 @@ class Spaces:
     def action_mask(self, info: Mapping[str, Any]) -> np.ndarray | None:
         """The actions [A] that `info["action_mask"]` allows, or None if it forbids none by being absent or empty."""
         return self.choices.mask(info.get("action_mask"))
+
+    def allowed(self, masks: Iterable[Any]) -> np.ndarray:
+        """The actions [N, A] that each of N masks allows."""
+        return np.array(
+            [np.ones(self.n_actions, bool) if row is None else row for row in map(self.choices.mask, masks)]
+        )
 
     def _joined(self, observation: Any) -> np.ndarray:
         """An observation that has parts as a state [D], or a batch of them as states [N, D]."""

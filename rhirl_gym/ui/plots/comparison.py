@@ -91,6 +91,7 @@ def _curves(means: Sequence[Row], measures: Sequence[str], against: str) -> Figu
     swept, column = ("budget", "env_steps") if against == "steps" else (against, against)
     several = against != "demos" and len({mean["demos"] for mean in means if mean["demos"]}) > 1
     series: dict[str, list[Row]] = {}
+    means = [m | {"agent": f"{m['agent']} h=auto", "horizon": None} if m["horizon"] == "auto" else m for m in means]
     for mean in sorted(means, key=lambda mean: mean[column] or 0):
         name = label(mean | {swept: None}) + (f", demos: {mean['demos']}" if several and mean["demos"] else "")
         series.setdefault(name, []).append(mean)
