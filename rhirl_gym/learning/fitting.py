@@ -8,6 +8,7 @@ from rhirl_gym.arrays import is_indicator, subsample
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.learning import posterior
 from rhirl_gym.learning.classifiers import fit_classifier, log_probabilities
+from rhirl_gym.learning.constraints import firm_penalties
 from rhirl_gym.learning.controller import Controller, Fit
 from rhirl_gym.learning.objective.reading import Reading, aversions
 from rhirl_gym.learning.objective.route import Route
@@ -58,6 +59,8 @@ def fit_goal(
         scales, prior = np.append(scales, np.inf * changes), np.append(scales, STIFFNESS * changes)
     weights, report.converged = posterior.fit_map(likelihood, prior)
     fit = replace(fit, posterior=posterior.laplace(likelihood, weights, scales))
+    if settings.horizon == "full" and fit.objective:  # a shorter lookahead would be trapped by such penalties
+        weights = firm_penalties(likelihood, weights, fit.objective.aversions > 0)
     progress("fitting", 1, 1)
     if isinstance(world.model, TableModel):
         edges = np.arange(len(world.model.states) + 1), np.arange(world.spaces.n_actions + 1)

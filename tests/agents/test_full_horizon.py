@@ -21,7 +21,19 @@ def test_it_ranks_the_colours_and_arrives_with_no_shaping(seed):
 def test_it_is_rhirl_with_a_horizon_as_long_as_an_episode():
     demos = rg.scripted_demos(ENV)
     rhirl = rg.RHIRL(ENV, 200, features="colours", gamma=0.99, rehearse=False).fit(demos)
-    np.testing.assert_array_equal(rg.FullHorizonIRL(ENV).fit(demos).weights, rhirl.weights)
+    np.testing.assert_array_equal(
+        rg.FullHorizonIRL(ENV).fit(demos).weight_intervals()[:, 1], rhirl.weight_intervals()[:, 1]
+    )
+
+
+def test_what_was_never_entered_is_worth_any_detour_on_a_new_map():
+    new = gym.make("RHIRLNavigation-v0", layout=rg.random_layout(seed=3))
+    agent = rg.FullHorizonIRL(ENV).fit(rg.scripted_demos(ENV, 10)).transfer(new)
+
+    def true(states, actions, next_states, terminated):
+        return terminated - 10.0 * new.unwrapped.model.move(states, actions)[2]
+
+    assert rg.value_difference(agent, true).share < 0.02
 
 
 def test_it_finds_its_way_round_a_wall_in_a_new_world(tmp_path):
