@@ -1,6 +1,6 @@
-"""The figures in docs/rewards.md, over fresh scripted demonstrations.
+"""Reading, checking and teaching a reward, and the other kinds of reward, over fresh scripted demonstrations.
 
-python -m benchmarks.rewards [full-horizon] [neural] [domains] [intentions] [value] [maps] [routes]
+python -m benchmarks.rewards [PART ...] [--sets 20] [--first-seed 1000]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from benchmarks.lessons import lander
 from benchmarks.lessons.trials import ModelTrial, draw, perform
 from rhirl_gym.learning.report import PoorFitWarning
 
-NAVIGATION = "RHIRLNavigation-v0"
+NAVIGATION, LANDER = "RHIRLNavigation-v0", "RHIRLLunarLander-v0"
 
 
 def show(title, **columns):
@@ -80,7 +80,7 @@ def neural(seeds):
 
 def domains(seeds):
     """The neural reward, with its defaults, where a linear one is enough."""
-    for env in map(gym.make, (NAVIGATION, "RHIRLMountainCar-v0", "RHIRLLunarLander-v0")):
+    for env in map(gym.make, (NAVIGATION, "RHIRLMountainCar-v0", LANDER)):
         agents = {seed: rg.NeuralRHIRL(env, seed=seed).fit(rg.scripted_demos(env, seed=seed)) for seed in seeds}
         show_trips(env.spec.id, [(agent, rg.evaluate(agent, env, seed=seed)) for seed, agent in agents.items()])
 
@@ -172,6 +172,45 @@ def value(seeds):
             show(title, percent_lost=losses, distance=distances)
 
 
+def coverage(seeds):
+    """How often the 95% bounds hold a known weight. The teacher draws its actions under a reward that is typical of the
+    domain, in the states of scripted demonstrations."""
+    for env in map(gym.make, (NAVIGATION, "RHIRLMountainCar-v0", LANDER)):
+        covered, plain = [], partial(rg.RHIRL, env, rehearse=False, check=False)
+        for seed in seeds:
+            demos = rg.scripted_demos(env, seed=seed)
+            steps = [rg.Episode([s], [a], fragment=True) for s, a in zip(demos.states, demos.actions, strict=True)]
+            teacher = plain(seed=seed).fit(steps)
+            drawn = teacher.predict(demos.states, deterministic=False)[0]
+            steps = [rg.Episode([s], [a], fragment=True) for s, a in zip(demos.states, drawn, strict=True)]
+            low, high = plain(seed=seed).fit(steps).weight_intervals().T
+            covered.append(np.mean((low <= teacher.weights) & (teacher.weights <= high)))
+        show(env.spec.id, covered=covered)
+
+
+def sureness(seeds):
+    """On the lander: how much it is sure of, and whether a sure sign flips under another seed."""
+    env, weights, lines, flipped = gym.make(LANDER), [], [], []
+    for seed in seeds:
+        demos = rg.scripted_demos(env, seed=seed)
+        agent, other = (rg.RHIRL(env, seed=each).fit(demos) for each in (seed, seed + 10_000))
+        sure = agent.weight_intervals().prod(axis=1) > 0
+        weights.append(sure.mean())
+        lines.append(np.mean([each.sure for each in agent.explain().main]))
+        flipped.append(np.sum(sure & (agent.weights * other.weights < 0)))
+    show(LANDER, sure_weights=weights, sure_lines=lines, flipped=flipped)
+
+
+def ppo(seeds):
+    """PPO on the lander's learned reward alone."""
+    env = gym.make(LANDER)
+    for seed in seeds:
+        agent = rg.RHIRL(env, seed=seed).fit(rg.scripted_demos(env, seed=seed))
+        policy = rg.train_sb3("ppo", rg.LearnedReward(env, agent), seed, steps=600_000)
+        result = rg.evaluate(policy, env, 200, seed)
+        show(f"seed {seed}", success=[result.success_rate], obstacles=[result.mean_obstacles], cpu=[policy.cpu_seconds])
+
+
 def demonstrations_needed(title, learner, lesson, seeds, most):
     """Until an agent scores 95%, with each further start drawn at random or suggested.
 
@@ -237,7 +276,8 @@ def routes(seeds):
 
 
 PARTS = {
-    part.__name__.replace("_", "-"): part for part in (full_horizon, neural, domains, intentions, value, maps, routes)
+    part.__name__.replace("_", "-"): part
+    for part in (coverage, sureness, value, ppo, maps, routes, full_horizon, neural, domains, intentions)
 }
 
 if __name__ == "__main__":
