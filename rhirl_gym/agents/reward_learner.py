@@ -16,6 +16,7 @@ from rhirl_gym.agents.base import Agent
 from rhirl_gym.arrays import Arrays, nested, pack, subsample, within
 from rhirl_gym.envs.vocabulary import plain_names
 from rhirl_gym.learning import explaining, queries
+from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.posterior import Posterior
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
@@ -83,20 +84,17 @@ class RewardLearner(Agent[Learned]):
     @property
     def task(self) -> str | None:
         """What it took the lesson to be: "reach", "stay", "survive" or "route"."""
-        objective = self._learned.fit.objective if self.fitted else None
-        return objective.task if objective else self.settings.task
+        return self._objective.task if self._objective else self.settings.task
 
     @property
     def route(self) -> np.ndarray | None:
         """The states [K, D] along the lesson's route, from its first waypoint to its last; None if it has none."""
-        objective = self._learned.fit.objective if self.fitted else None
-        return objective.route.followed if objective and objective.route else None
+        return route.followed if (route := self._objective and self._objective.route) else None
 
     @property
     def waypoints(self) -> np.ndarray | None:
         """The states [W, D] on `route` that must be passed, in order."""
-        objective = self._learned.fit.objective if self.fitted else None
-        return objective.route.path[objective.route.waypoints] if objective and objective.route else None
+        return route.path[route.waypoints] if (route := self._objective and self._objective.route) else None
 
     @property
     def minds_endings(self) -> bool:
@@ -228,6 +226,10 @@ class RewardLearner(Agent[Learned]):
 
     @abstractmethod
     def _unpacked(self, world: World, arrays: Arrays) -> Learned: ...
+
+    @property
+    def _objective(self) -> Objective | None:
+        return self._learned.fit.objective if self.fitted else None
 
     @property
     def _belief(self) -> Posterior | None:

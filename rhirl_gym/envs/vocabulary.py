@@ -40,5 +40,5 @@ def plain_names(env: gym.Env) -> dict[str, str]:
     """The words for built-in features' names. There are none if a wrapper may have changed their meaning."""
     if (model := model_of(env)) is not None:
         return next((_OURS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in _OURS), {})
-    unchanged = all(map(keeps_dynamics, wrappers(env)))
+    unchanged = all(keeps_dynamics(each) or isinstance(each, gym.ActionWrapper) for each in wrappers(env))
     return _GYMNASIUM.get(type(env.unwrapped).__name__, {}) if unchanged else {}

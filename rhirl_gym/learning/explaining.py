@@ -95,8 +95,9 @@ def ranked(
             without = weights.copy()
             without[each.columns] = 0
             each = each._replace(effect=float((decisions.choices(under(without)) * shunned).sum(axis=1).mean()))
-        known = posterior and max(each.columns) < len(posterior.covariance)
-        measured.append(_bounded(each, weights, posterior) if posterior and known else each)
+        if posterior and max(each.columns) < len(posterior.covariance):  # a network's parameters have no width
+            each = _bounded(each, weights, posterior)
+        measured.append(each)
     return sorted(measured, key=lambda each: -each.effect)
 
 
@@ -107,9 +108,10 @@ def _bounded(each: Influence, weights: np.ndarray, posterior: Posterior) -> Infl
 
     own, mode = weights[each.columns], posterior.mode[each.columns]
     covariance = posterior.covariance[np.ix_(each.columns, each.columns)]
-    direction = np.linalg.solve(covariance, mode) if mode.any() else np.ones(len(mode))
-    direction /= np.linalg.norm(direction) * (-1 if (direction @ own < 0) != (each.weight < 0) else 1)
-    direction = np.ones(1) if len(own) == 1 else direction
+    direction = np.linalg.solve(covariance, mode) if len(own) > 1 and mode.any() else np.ones(len(own))
+    direction /= np.linalg.norm(direction)
+    if direction @ own * each.weight < 0:  # so that what is avoided has a negative weight
+        direction = -direction
     weight, centre = float(direction @ own), direction @ mode
     reach = np.sqrt(chdtri(len(own), 0.05) * direction @ covariance @ direction)
     return each._replace(weight=weight, bounds=(min(float(centre - reach), weight), max(float(centre + reach), weight)))
@@ -176,6 +178,8 @@ def influences(
         yield several("route", columns, "keeps to the route")
     if columns := take(*(name for name in names if re.fullmatch(r"action \d+", name))):
         yield several("actions", columns, f"prefers action {weights[columns].argmax()}, other things being equal")
+    if columns := take("leaf value"):
+        yield several("leaf value", columns, "heeds the value of where its lookahead stops")
     for name, column in left:
         yield single(name, [column], f'dislikes "{name}"', f'likes "{name}"')
     if columns := sorted(set(range(len(weights))) - set(places)):
