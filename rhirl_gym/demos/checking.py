@@ -159,10 +159,7 @@ def _replay(demos: Demos, dynamics: Dynamics) -> tuple[list[tuple[int, int]], np
     """The (episode, step) of each step that the model cannot make; whether each episode [E] can end, and go on."""
     states, lengths = demos.states, np.array([len(episode) for episode in demos])
     lasts = lengths.cumsum() - 1
-    recorded = np.full(states.shape, np.nan)  # a missing last observation agrees with anything
-    for last, episode in zip(lasts, demos, strict=True):
-        first = last + 1 - len(episode)
-        recorded[first : first + len(episode.observations) - 1] = episode.observations[1:]
+    recorded = np.concatenate([episode.next_states for episode in demos])  # a missing one agrees with anything
     predicted, terminated, _ = dynamics.outcomes(states, demos.actions)
     errors = np.abs(predicted.reshape(len(states), -1, states.shape[1]) - recorded[:, None])
     possible = ~(errors > np.minimum(TOLERANCE * np.abs(states).max(axis=0) + 1e-6, 0.1)).any(axis=2)

@@ -63,6 +63,11 @@ class Episode:
         """The observation [T, D] in which each action was taken."""
         return self.observations[: len(self)]
 
+    @property
+    def next_states(self) -> np.ndarray:
+        """The observation [T, D] that each action led to; NaN if the last is missing."""
+        return np.vstack([self.observations[1:], np.full_like(self.observations[:1], np.nan)])[: len(self)]
+
     def __len__(self) -> int:
         return len(self.actions)
 

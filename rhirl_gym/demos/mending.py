@@ -63,11 +63,10 @@ class _Steps(NamedTuple):
 
     @classmethod
     def of(cls, episodes: Sequence[Episode]) -> "_Steps":
-        missing = np.full_like(episodes[0].observations[:1], np.nan)
         return cls(
             np.concatenate([episode.states for episode in episodes]),
             np.concatenate([episode.actions for episode in episodes]),
-            np.concatenate([np.vstack([e.observations[1:], missing])[: len(e)] for e in episodes]),
+            np.concatenate([episode.next_states for episode in episodes]),
             np.arange(len(episodes)).repeat([len(episode) for episode in episodes]),
         )
 

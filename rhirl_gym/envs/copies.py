@@ -2,6 +2,7 @@
 
 import io
 import threading
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from types import CellType, CodeType, FunctionType, MethodType
@@ -9,6 +10,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from rhirl_gym.envs import box2d
 from rhirl_gym.envs.wrapping import only_watches, package_of, wrappers
 
 _OUTSIDE_WORLD = {
@@ -60,17 +62,21 @@ def _stand_ins(env: gym.Env, depth: int) -> Memo:
     if type(env.unwrapped).__module__.startswith("gymnasium.envs.toy_text"):  # their table is large, and only read
         table = getattr(env.unwrapped, "P", None)
         memo[id(table)] = table
-    level: list[Any] = [*wrappers(env), env.unwrapped]
-    for _ in range(depth):
-        level = list({id(part): part for whole in level for part in _contents(whole) if id(part) not in memo}.values())
-        for part in level:
-            if type(part) in _LOCKS:
-                memo[id(part)] = _LOCKS[type(part)]()
-            elif isinstance(part, io.IOBase) and (part.closed or not part.readable()):
-                memo[id(part)] = _Sink()
-            elif type(part).__name__ in _OUTSIDE_WORLD.get(package_of(type(part)), ()):
-                memo[id(part)] = None
+    for part in _parts([*wrappers(env), env.unwrapped], depth, memo):
+        if type(part) in _LOCKS:
+            memo[id(part)] = _LOCKS[type(part)]()
+        elif isinstance(part, io.IOBase) and (part.closed or not part.readable()):
+            memo[id(part)] = _Sink()
+        elif type(part).__name__ in _OUTSIDE_WORLD.get(package_of(type(part)), ()):
+            memo[id(part)] = None
     return memo
+
+
+def _parts(level: list[Any], depth: int, skipped: Container[int] = ()) -> Iterator[Any]:
+    """What lies inside these objects, down to `depth` levels of attributes, but for those whose id is `skipped`."""
+    for _ in range(depth):
+        inner = {id(part): part for whole in level for part in _contents(whole) if id(part) not in skipped}
+        yield from (level := list(inner.values()))
 
 
 def _contents(whole: Any) -> Any:
@@ -109,12 +115,23 @@ def _rebuilt(base: gym.Env, memo: Memo) -> gym.Env:
         fresh = gym.make(base.spec).unwrapped
     else:
         raise _refusal(base, _uncopyable(base, memo))
-    if lost := _carry_over(base, fresh, memo):  # they may be parts of an episode, such as the bodies of Box2D
+    lost, built = _carry_over(base, fresh, memo), _unheld(fresh)
+    if lost or _unheld(base) != built:  # they may be parts of an episode, such as the bodies of Box2D
         fresh.render_mode = None if fresh.render_mode == "human" else fresh.render_mode
         fresh.reset(seed=0)
         if lost := [name for name in lost if type(vars(fresh).get(name)) is not type(vars(base).get(name, ...))]:
             raise _refusal(base, lost)
+        if _unheld(base) != built == _unheld(fresh):
+            raise ValueError(
+                f"{type(base).__name__} cannot be copied, because a body or a joint was added to its Box2D world, or "
+                "removed, by hand. Episodes run in copies, so that your instance is left alone: make that change in "
+                "the constructor or the reset of a subclass"
+            )
     return fresh
+
+
+def _unheld(base: gym.Env) -> int:
+    return box2d.unheld({id(part): part for part in _parts([base], _DEPTH)}.values())
 
 
 def _carry_over(source: Any, target: Any, memo: Memo) -> list[str]:
@@ -123,14 +140,14 @@ def _carry_over(source: Any, target: Any, memo: Memo) -> list[str]:
     theirs: Any = source if isinstance(source, dict) else vars(source)
     ours: Any = target if isinstance(target, dict) else vars(target)
     for name, part in theirs.items():
-        native = hasattr(part, "thisown")  # wrapped by SWIG, as all of Box2D is
+        native = box2d.is_native(part)
         if not native and (copy := _copied(part, memo)):
             ours[name] = copy[0]
         elif name not in ours or type(ours[name]) is not type(part):
             lost.append(name)
-        elif type(part).__name__ == "b2World":
-            ours[name].gravity = tuple(part.gravity)
-        elif not native and (isinstance(part, dict) or hasattr(part, "__dict__")):
+        elif native:
+            box2d.carry_over(part, ours[name])
+        elif isinstance(part, dict) or hasattr(part, "__dict__"):
             lost += [f"{name}.{inner}" for inner in _carry_over(part, ours[name], memo)]
     return lost
 

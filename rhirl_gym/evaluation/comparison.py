@@ -35,7 +35,7 @@ class Comparison:
     Args:
         demos: What to learn from. If None, each seed has its own scripted ones, with this `noise` and `style`.
         agents: Names from the catalogue, and "ppo", "dqn" and "sac", which train on the true reward.
-        horizons, options: For the agents that take them.
+        horizons, options: For the agents that take them. A horizon may be "auto".
         demo_counts: How many of the demonstrations to learn from; each seed draws its own.
         step_budgets: Limits on steps in the real environment, for the agents that rehearse or train there.
         seeds: Each decides the demonstrations, the training and the starts, which all agents share.
@@ -50,7 +50,7 @@ class Comparison:
         demos: Demos | None = None,
         agents: Sequence[str] = ("rhirl", "tree", "logistic", "mlp"),
         *,
-        horizons: Sequence[int] = (),
+        horizons: Sequence[int | str] = (),
         demo_counts: Sequence[int] = (),
         step_budgets: Sequence[int] = (),
         seeds: Sequence[int] = (0,),
@@ -63,7 +63,7 @@ class Comparison:
         style: str | None = None,
     ) -> None:
         agents = [checks.one_of("an agent", name, [*AGENTS, *ALGORITHMS]) for name in _distinct("agents", agents)]
-        horizons = [checks.whole("a horizon", horizon) for horizon in _distinct("horizons", horizons)]
+        horizons = [h if h == "auto" else checks.whole("a horizon", h) for h in _distinct("horizons", horizons)]
         budgets = [checks.whole("a budget", budget) for budget in _distinct("step_budgets", step_budgets)]
         seeds = [checks.whole("a seed", seed) for seed in _distinct("seeds", seeds)]
         demos = demos if isinstance(demos, Demos | None) else Demos(demos)

@@ -111,6 +111,7 @@ class Trial:
         agent = make_agent(self.agent, env, self.seed, **self.options).fit(demos, progress=progress)
         cost = {name: getattr(agent.report, name) for name in ("env_steps", "model_steps", "cpu_seconds")}
         horizon = getattr(agent, "horizon", None) if "horizon" in AGENTS[self.agent].options else None
+        horizon = "auto" if self.options.get("horizon") == "auto" else horizon  # so that its seeds are pooled
         warning = " ".join(agent.report.warnings) or None
         return agent, given | cost | {"true_reward": False, "horizon": horizon, "warning": warning}
 

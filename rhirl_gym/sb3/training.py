@@ -57,7 +57,7 @@ class TrainedPolicy(SB3Policy):
         if ranges := self.spaces.ranges:
             return ranges.stretched(indices[0] if single else indices), None
         if action_masks is not None:
-            allowed = np.reshape(action_masks, (len(states), self.spaces.n_actions)).astype(bool)
+            allowed = self.spaces.allowed([action_masks] if single else action_masks)
             best = np.where(allowed, self._preferences(seen), -np.inf).argmax(axis=1)
             indices = np.where(allowed[np.arange(len(states)), indices], indices, best)
         actions = self.spaces.decode_actions(indices)

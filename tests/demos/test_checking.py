@@ -9,7 +9,7 @@ import pytest
 
 import rhirl_gym as rg
 from rhirl_gym.demos.checking import DoubtfulDemosWarning, check_dynamics, check_spaces
-from rhirl_gym.demos.scripted import styles
+from rhirl_gym.demos.scripted import _script
 from rhirl_gym.envs import ENV_IDS
 from rhirl_gym.models.dynamics import Dynamics
 
@@ -79,7 +79,7 @@ def test_the_model_decides_whether_an_episode_ended():
 @pytest.mark.parametrize("env_id", [LANDER, CAR, NAVIGATION])
 def test_scripted_demonstrations_finish_and_repeat(env_id):
     env = gym.make(env_id)
-    for style in styles(env):
+    for style in _script(env).styles:
         demos = rg.scripted_demos(env, 10, style=style, seed=3)
         assert sum(episode.terminated for episode in demos) == (0 if style == "hover" else 10)
         assert demos == rg.scripted_demos(env, 10, style=style, seed=3) != rg.scripted_demos(env, 10, style=style)

@@ -167,11 +167,53 @@ def test_edits_that_the_constructor_takes_become_settings():
     assert EnvConfig.of(edited("LunarLander-v3", gravity=-3.0)).settings["gravity"] == -3
 
 
-def test_gravity_set_inside_the_engine_counts():
+@pytest.mark.parametrize("used", [False, True])
+@pytest.mark.parametrize(
+    ("part", "name", "value"),
+    [("world", "gravity", (0, -3)), ("world", "warmStarting", False), ("fd_edge", "friction", 0)],
+)
+def test_what_is_set_inside_the_engine_counts(part, name, value, used):
     walker, rest = edited("BipedalWalker-v3"), lambda _: np.zeros(4)
-    walker.unwrapped.world.gravity = (0, -3)
+    before = rg.evaluate(rest, walker, 1).ends[0]
+    if used:
+        walker.reset(seed=1)
+    setattr(getattr(walker.unwrapped, part), name, value)
     assert EnvConfig.of(walker) is None
-    np.testing.assert_allclose(rg.evaluate(rest, walker, 1).ends[0], next(by_hand(rest, walker, 1, 0))[3:])
+    after = rg.evaluate(rest, walker, 1).ends[0]
+    assert not np.allclose(before, after)
+    np.testing.assert_allclose(after, next(by_hand(rest, walker, 1, 0))[3:])
+
+
+def test_bodies_that_the_constructor_made_keep_their_edits_and_others_are_refused():
+    box2d = pytest.importorskip("Box2D")
+
+    class Drop(gym.Env, gym.utils.EzPickle):
+        observation_space, action_space = gym.spaces.Box(-99, 99, (1,), float), gym.spaces.Discrete(1)
+
+        def __init__(self):
+            gym.utils.EzPickle.__init__(self)
+            self.world = box2d.b2World()
+            self.world.CreateStaticBody(shapes=box2d.b2PolygonShape(box=(9, 1)))
+            self.ball = self.world.CreateDynamicBody()
+            self.ball.CreateCircleFixture(radius=1, density=1)
+
+        def reset(self, *, seed=None, options=None):
+            self.ball.position, self.ball.linearVelocity = (0, 5), (0, 0)
+            return np.array([5.0]), {}
+
+        def step(self, action):
+            self.world.Step(0.05, 6, 2)
+            return np.array([self.ball.position.y]), 0.0, False, False, {}
+
+    env = Drop()
+    env.world.bodies[0].fixtures[0].restitution, env.world.bodies[0].position = 0.9, (0, -1)
+    env.ball.linearDamping, env.ball.fixtures[0].shape.radius = 0.3, 0.5
+    env.reset()
+    end = rg.evaluate(lambda _: 0, env, 1, max_steps=30).ends[0]
+    assert end == [env.step(0)[0] for _ in range(30)][-1] != rg.evaluate(lambda _: 0, Drop(), 1, max_steps=30).ends[0]
+    env.world.CreateStaticBody()
+    with pytest.raises(ValueError, match="added to its Box2D world"):
+        rg.evaluate(lambda _: 0, env, 1)
 
 
 def test_an_agent_on_a_random_map_acts_the_same_when_loaded(tmp_path):

@@ -46,6 +46,11 @@ def test_train_passes_on_the_agent_and_its_options():
     assert rg.load_agent("a").classifier == "tree"
 
 
+def test_compare_pools_the_seeds_of_an_automatic_horizon():
+    shown = rhirl("compare car.jsonl --agents rhirl --horizon 1,auto --no-rehearse --seeds 2 --episodes 2").stdout
+    assert [line.split()[1] for line in shown.splitlines() if line.startswith("rhirl")] == ["h=1", "h=auto"]
+
+
 def test_train_can_choose_the_horizon():
     rhirl("train car.jsonl --horizon auto --no-rehearse")
     agent = rg.load_agent("car.agent")

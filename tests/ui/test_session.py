@@ -179,6 +179,15 @@ def test_the_learner_and_the_horizon_change_and_the_agent_is_saved(taught, tmp_p
     assert session.pilot_name == "rhirl, horizon 8"
 
 
+def test_the_keys_step_from_the_horizon_that_auto_chose(taught):
+    session = taught(horizon="auto")
+    settle(session, "f")
+    chosen = session.pupil.fitted.agent.horizon
+    assert (session.pupil.horizon, session.pilot_name) == ("auto", f"rhirl, horizon {chosen}")
+    settle(session, "+")
+    assert session.pupil.fitted.agent.horizon == session.pupil.horizon > chosen
+
+
 def test_n_hands_the_user_a_suggested_start(taught, path, monkeypatch):
     monkeypatch.setattr(rg.RHIRL, "suggest_starts", lambda *_, **__: np.array([[5.0, 3]]))
     session = taught()

@@ -31,11 +31,6 @@ _SCRIPTS: dict[type, type[Script]] = {
 }
 
 
-def styles(env: gym.Env) -> tuple[str, ...]:
-    """The styles in which `env` can be demonstrated; the first is the default."""
-    return _script(env).styles
-
-
 def scripted_demos(
     env: gym.Env,
     episodes: int | None = None,

@@ -119,7 +119,7 @@ class Grid(Domain):
 
     def paper_settings(self, horizon: int) -> PaperSettings:
         """From the paper's longest horizon on, the goal is in sight and the colours alone are enough."""
-        if horizon >= 45:
+        if checks.whole("the horizon of the paper's recipe on navigation", horizon) >= 45:
             return PaperSettings(beta=10, gamma=0.99, learning_rate=1e-3, steps=10, features="colours")
         return PaperSettings(beta=10, gamma=0.99, learning_rate=1e-5 if horizon else 1e-4, steps=10)
 

@@ -1,6 +1,5 @@
 """`rhirl compare`"""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,7 +45,7 @@ def compare(
     env_id: EnvId = None,
     settings: Settings = None,
     seed: Seed = 0,
-    horizons: Annotated[str | None, typer.Option("--horizons", "--horizon", help="Such as 1,2,4.")] = None,
+    horizons: Annotated[str | None, typer.Option("--horizons", "--horizon", help="Such as 1,2,4,auto.")] = None,
     demos: Annotated[str | None, typer.Option(help="Numbers of demonstrations, such as 1,2,4.")] = None,
     steps: Annotated[str | None, typer.Option(help="Budgets of real steps, such as 1000,10000.")] = None,
     seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds, counting from --seed.")] = 1,
@@ -73,7 +72,7 @@ def compare(
         config.make() if ":" in (env_id or "") else config,  # other processes have not imported that module
         given,
         agents.replace(",", " ").lower().split(),
-        horizons=_numbers("--horizons", horizons),
+        horizons=_numbers("--horizons", horizons, "auto"),
         demo_counts=_numbers("--demos", demos),
         step_budgets=_numbers("--steps", steps),
         seeds=range(seed, seed + seeds),
@@ -129,7 +128,10 @@ def _own_policies(zips: list[Path], statistics: list[Path], config: EnvConfig) -
     }
 
 
-def _numbers(option: str, text: str | None) -> list[int]:
-    if text is not None and not re.fullmatch(r"\d+(, ?\d+)*", text):
-        raise ValueError(f"{option} takes whole numbers between commas, such as 1,2,4; got {text!r}")
-    return [int(number) for number in text.split(",")] if text else []
+def _numbers(option: str, text: str | None, *words: str) -> list[Any]:
+    """Whole numbers, and any of `words`."""
+    parts = [] if text is None else [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() or part in words for part in parts):
+        kinds = " or ".join(["whole numbers", *words])
+        raise ValueError(f"{option} takes {kinds} between commas, such as 1,2,4; got {text!r}")
+    return [part if part in words else int(part) for part in parts]

@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,14 +75,11 @@ def open_demos(file: str | Path, env_id: str | None, settings: list[str] | None)
     return demos, chosen_env(env_id, settings, demos.env)
 
 
-@contextmanager
-def fit_warnings_unprinted() -> Iterator[None]:
+def fit_warnings_unprinted() -> AbstractContextManager:
     """A command shows an agent's `report`, which already holds them."""
     from rhirl_gym.learning.report import PoorFitWarning
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", PoorFitWarning)
-        yield
+    return warnings.catch_warnings(action="ignore", category=PoorFitWarning)
 
 
 def tell(message: str) -> None:

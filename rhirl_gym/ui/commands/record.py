@@ -7,6 +7,7 @@ import typer
 
 from rhirl_gym.agents.catalog import AGENTS
 from rhirl_gym.ui.commands.shared import EnvArgument, Settings, chosen_env, command_line, parse_settings, parse_value
+from rhirl_gym.ui.commands.train import Horizon, TaskOption, parse_horizon
 
 
 def record(
@@ -24,8 +25,8 @@ def record(
         str | None, typer.Option(metavar="ACTION", help="The action while no key is down; else the world waits.")
     ] = None,
     agent: Annotated[str, typer.Option(help=f"The learner that F fits: one of {', '.join(AGENTS)}.")] = "rhirl",
-    horizon: Annotated[int | None, typer.Option(min=0, help="Steps of lookahead; each domain has a default.")] = None,
-    task: Annotated[str | None, typer.Option(help="The lesson: reach, stay, survive or route. Else inferred.")] = None,
+    horizon: Horizon = None,
+    task: TaskOption = None,
     out: Annotated[Path | None, typer.Option(help="Save each agent that is fitted to this file.")] = None,
 ) -> None:
     """Demonstrate by keyboard. Then fit an agent, watch it and correct it, in the same window."""
@@ -42,7 +43,7 @@ def record(
         keys=parse_settings(keys),
         idle=None if idle is None else parse_value(idle),
         agent=agent,
-        horizon=horizon,
+        horizon=parse_horizon(horizon),
         task=task,
         out=out,
     )

@@ -21,6 +21,9 @@ from rhirl_gym.ui.commands.shared import (
     typed_as,
 )
 
+Horizon = Annotated[
+    str | None, typer.Option(metavar="STEPS|auto", help="Steps of lookahead; each domain has a default.")
+]
 Hurry = Annotated[bool, typer.Option("--hurry", help="Finish as fast as possible, not in the demonstrator's style.")]
 NoRehearsal = Annotated[bool, typer.Option("--no-rehearse", help="Keep the most likely reward as it is.")]
 TaskOption = Annotated[
@@ -39,7 +42,7 @@ def agent_options(options: list[str] | None, hurry: bool, no_rehearse: bool, tas
     return chosen | ({"hurry": True} if hurry else {}) | ({"rehearse": False} if no_rehearse else {})
 
 
-def _horizon(text: str | None) -> int | str | None:
+def parse_horizon(text: str | None) -> int | str | None:
     if text is None or text == "auto":
         return text
     if not text.isdecimal():
@@ -51,9 +54,7 @@ def train(
     file: Annotated[Path, typer.Argument(help="Demonstrations, in any supported format.")],
     out: Annotated[Path | None, typer.Option(help="Where to save the agent; by default, FILE's stem + .agent.")] = None,
     agent: Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")] = "rhirl",
-    horizon: Annotated[
-        str | None, typer.Option(metavar="STEPS|auto", help="Steps of lookahead; each domain has a default.")
-    ] = None,
+    horizon: Horizon = None,
     task: TaskOption = None,
     hurry: Hurry = False,
     no_rehearse: NoRehearsal = False,
@@ -69,7 +70,7 @@ def train(
     demos, config = open_demos(file, env_id, settings)
     out = out or (file.with_suffix(".agent") if file.is_file() else Path(f"{file}.agent"))
     check_replaceable(out, "a saved agent", is_agent_file)
-    chosen = {"horizon": _horizon(horizon)} | agent_options(options, hurry, no_rehearse, task)
+    chosen = {"horizon": parse_horizon(horizon)} | agent_options(options, hurry, no_rehearse, task)
     learner = make_agent(agent, config.make(), seed, **chosen)
     with progress_bars() as progress, fit_warnings_unprinted():
         learner.fit(demos, progress=progress)

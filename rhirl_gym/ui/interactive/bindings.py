@@ -1,13 +1,14 @@
 """Which key takes which action: the user's own map, or else the environment's default one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from rhirl_gym.envs.domain import Domain
 from rhirl_gym.envs.scene import DOWN, LEFT, RIGHT, UP
 from rhirl_gym.envs.sdl import pygame
 from rhirl_gym.spaces import Spaces
@@ -99,28 +100,21 @@ class Bindings:
 
 def _default(env: gym.Env, spaces: Spaces) -> Bindings:
     if (domain := domain_of(env)) is not None:
-        scene = domain.scene()
-        actions = {key: action for keys, action in scene.keys.items() for key in keys}
-        return Bindings(actions, scene.idle, domain.action_names, scene.pace)
+        return _of_domain(domain)
     pace, stock = _pace(env), _stock(env)
     if len(stock) != spaces.n_actions:
         numbered = spaces.decode_actions(np.arange(spaces.n_actions)).tolist()
         return Bindings({}, None, [f"action {action}" for action in numbered], pace)
-    keys = list(stock.values())
-    actions = {key: action for action, its in enumerate(keys) for key in its}
-    return Bindings(actions, keys.index(_NO_KEY) if _NO_KEY in keys else None, list(stock), pace)
+    return _of_stock(stock, pace)
 
 
 def _continuous(env: gym.Env, ranges: Ranges) -> Bindings:
     """Left and right move an action's first part, and down and up its second, unless the environment is known."""
     if (domain := domain_of(env)) is not None:
-        scene, vectors = domain.scene(), np.array(list(domain.controls.values()))
-        actions = {key: action for keys, action in scene.keys.items() for key in keys}
-        return Bindings(actions, scene.idle, list(domain.controls), scene.pace, vectors)
+        return _of_domain(domain)
     pace, (resting,) = _pace(env), ranges.clipped([np.zeros(ranges.size)])
     if (stock := _stock(env)) and ranges.size == 2:  # the lander
-        actions = {key: action for action, keys in enumerate(stock.values()) for key in keys}
-        return Bindings(actions, 0, list(stock), pace, np.array([[0.0, 0], [0, -1], [1, 0], [0, 1]]))
+        return replace(_of_stock(stock, pace), vectors=np.array([[0.0, 0], [0, -1], [1, 0], [0, 1]]))
     vectors_by_key = {
         key: tuple(np.where(np.arange(ranges.size) == part, bound, resting).tolist())
         for part, pair in enumerate([(LEFT, RIGHT), (DOWN, UP)][: ranges.size] if ranges.size <= 2 else [])
@@ -128,6 +122,18 @@ def _continuous(env: gym.Env, ranges: Ranges) -> Bindings:
         for key in keys
     }
     return _of_vectors(vectors_by_key, tuple(resting.tolist()), pace)
+
+
+def _of_domain(domain: Domain) -> Bindings:
+    scene, vectors = domain.scene(), np.array(list(domain.controls.values())) if domain.ranges else None
+    actions = {key: action for keys, action in scene.keys.items() for key in keys}
+    return Bindings(actions, scene.idle, domain.action_names or list(domain.controls), scene.pace, vectors)
+
+
+def _of_stock(stock: dict[str, tuple[str, ...]], pace: float) -> Bindings:
+    keys = list(stock.values())
+    actions = {key: action for action, its in enumerate(keys) for key in its}
+    return Bindings(actions, keys.index(_NO_KEY) if _NO_KEY in keys else None, list(stock), pace)
 
 
 def _of_vectors(keys: dict[str, tuple[float, ...]], idle: tuple[float, ...], pace: float) -> Bindings:

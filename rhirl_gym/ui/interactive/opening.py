@@ -34,7 +34,7 @@ def open_session(
     keys: Mapping[str, Any] | None = None,
     idle: Any = None,
     agent: str = "rhirl",
-    horizon: int | None = None,
+    horizon: int | str | None = None,
     task: str | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Iterator[Session]:

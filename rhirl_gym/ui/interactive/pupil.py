@@ -22,7 +22,7 @@ class Recipe:
     """An agent of the catalog. The horizon and the task are kept while an agent that has no use for them learns."""
 
     name: str = "rhirl"
-    horizon: int | None = None
+    horizon: int | str | None = None
     task: str | None = None
     seed: int = 0
 
@@ -78,7 +78,7 @@ class Pupil:
         return self._job is not None and not self._job.done()
 
     @property
-    def horizon(self) -> int:
+    def horizon(self) -> int | str:
         return self._usual_horizon if self.request.recipe.horizon is None else self.request.recipe.horizon
 
     def ask(self, **changes: Any) -> None:
@@ -93,8 +93,11 @@ class Pupil:
         self.ask(recipe=replace(recipe, name=names[(names.index(recipe.name) + by) % len(names)]))
 
     def change_horizon(self, by: int) -> None:
-        """To the next longer one if `by` is 1, or the next shorter if it is -1."""
-        if further := [horizon for horizon in HORIZONS[::by] if (horizon - self.horizon) * by > 0]:
+        """To the next longer one if `by` is 1, or the next shorter if it is -1. "auto" counts as what it chose."""
+        now = self.horizon
+        if isinstance(now, str):
+            now = getattr(self.fitted and self.fitted.agent, "horizon", self._usual_horizon)
+        if further := [horizon for horizon in HORIZONS[::by] if (horizon - now) * by > 0]:
             self.ask(recipe=replace(self.request.recipe, horizon=further[0]))
 
     def cancel(self) -> None:

@@ -44,7 +44,7 @@ class RecorderWidget(anywidget.AnyWidget):
         keys: Mapping[str, Any] | None = None,
         idle: Any = None,
         agent: str = "rhirl",
-        horizon: int | None = None,
+        horizon: int | str | None = None,
         task: str | None = None,
         out: str | os.PathLike[str] | None = None,
     ) -> None:
