@@ -18,6 +18,8 @@ nav:
       - Learn other rewards: rewards.md
       - Use apprenticeship learning: apprenticeship.md
       - Use Stable-Baselines3: sb3.md
+      - Reproduce the papers: paper.md
+      - Save time and memory: speed.md
   - Reference:
       - API: reference.md
       - Environments: environments.md
@@ -26,10 +28,7 @@ nav:
       - Architecture: architecture.md
       - Citing: citing.md
   - Glossary: glossary.md
-  - Results:
-      - Figures and methods: results.md
-      - The papers, reproduced: paper.md
-      - Speed: speed.md
+  - Results: results.md
 
 validation:
   omitted_files: warn

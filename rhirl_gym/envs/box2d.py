@@ -24,7 +24,7 @@ def carry_over(source: Any, target: Any) -> None:
             carry_over(*pair)
     if kind == "b2Fixture":
         carry_over(source.shape, target.shape)
-    for name in _settings(type(source)):
+    for name in _settings(source.__class__):
         theirs, ours = getattr(source, name), getattr(target, name)
         if type(theirs).__name__.endswith(("Shape", "Filter")):
             carry_over(theirs, ours)

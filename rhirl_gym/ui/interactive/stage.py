@@ -83,7 +83,7 @@ class DomainStage(Stage):
             canvas = self._world.copy()
             ghost.set_alpha(140)
             canvas.surface.blit(ghost, (0, 0))
-            canvas.line(_trail(*beside)[:, :2], PURPLE, bold=True)
+            canvas.line(self.scene.path(_trail(*beside)), PURPLE, bold=True)
         if pilot is not None and pilot.batched and not flight.over:
             if self._plan is None or not self._plan.keeps_up_with(flight, pilot):
                 self._plan = Plan(flight, pilot, self.domain)
@@ -93,7 +93,7 @@ class DomainStage(Stage):
 
     def _paint_flight(self, canvas: Canvas, flight: Flight, share: float, colour: str) -> None:
         trail, resting = _trail(flight, share), not flight.actions or (flight.over and share == 1)
-        canvas.line(trail[:, :2], colour, bold=True)
+        canvas.line(self.scene.path(trail), colour, bold=True)
         self.scene.paint_actor(canvas, trail[-1], None if resting else flight.actions[-1])
 
 
