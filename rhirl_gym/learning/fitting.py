@@ -15,10 +15,7 @@ from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import Settings
 from rhirl_gym.learning.world import World
-from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.models.finite import TableModel
-from rhirl_gym.models.regression import RegressionModel
-from rhirl_gym.models.residual import ResidualModel
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import commonest_combinations
@@ -52,6 +49,10 @@ def fit_goal(
         return replace(fit, weights=weights, round_horizon=planner.horizon_within(MOST_NODES, states[:1]))
     progress("fitting", 0, 1)
     scales = prior = posterior.feature_scales(likelihood, planner.reward.size)
+    if world.simulator and world.explored:  # the agent will stray further than the demonstrations did
+        met = subsample(world.explored.states, 500)
+        wider = posterior.feature_scales(Likelihood(planner, met, np.zeros(len(met), int)), len(scales))
+        scales = prior = np.maximum(scales, wider)
     if settings.hidden is not None:
         fit = _with_network(world, settings, fit, demos, scales)
         planner = Controller(world, settings, fit).legs[0].planner
@@ -125,16 +126,15 @@ def with_leaf(world: World, settings: Settings, fit: Fit, samples: np.ndarray) -
     """Solve for that value at `samples` [M, D], in this world."""
     objective, features = fit.objective, fit.basis.features(world.model, world.spaces, settings.features)
     assert objective
-    dynamics = world.dynamics
-    if isinstance(world.model, RegressionModel) and world.explored:
-        dynamics = Dynamics(ResidualModel(world.model, world.explored, np.random.default_rng(settings.seed)))
-    table = ValueTable.solved(samples, dynamics, lambda states, ended: objective.step_costs(features(states), ended))
+    table = ValueTable.solved(
+        samples, world.lifelike, lambda states, ended: objective.step_costs(features(states), ended)
+    )
     return replace(fit, leaf=table)
 
 
-def fit_clone(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
+def fit_clone(fit: Fit, demos: Demos, seed: int) -> Fit:
     """Act by a cloned policy. The reward stays, as an account of the demonstrations."""
-    return replace(fit, clone=fit_classifier("mlp", demos.states, demos.actions, settings.seed)[0])
+    return replace(fit, clone=fit_classifier("mlp", demos.states, demos.actions, seed)[0])
 
 
 def likelier_or_cloned(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
@@ -147,7 +147,7 @@ def likelier_or_cloned(world: World, settings: Settings, fit: Fit, demos: Demos)
             log_probabilities(clone, states[held], world.spaces.n_actions).argmax(axis=1) == actions[held]
         ).sum()
     q = Controller(world, settings, fit).q_values(states, np.zeros(len(states), int), fit.weights)
-    return fit_clone(world, settings, fit, demos) if foretold > (q.argmax(axis=1) == actions).sum() else fit
+    return fit_clone(fit, demos, settings.seed) if foretold > (q.argmax(axis=1) == actions).sum() else fit
 
 
 def likeliest_horizons(world: World, settings: Settings, reading: Reading, demos: Demos) -> list[int]:

@@ -18,6 +18,7 @@ from rhirl_gym.learning.world import World
 from rhirl_gym.progress import silent
 from rhirl_gym.rollouts.record import Policies
 
+CLONES = 4
 LEAF_GAINS = np.array([1, 4, 16, 256])
 """By which the leaf value's weight is raised, since a likelihood near the demonstrations understates it."""
 
@@ -55,16 +56,17 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     if objective.by_chance and not objective.route:
         stage.report.notes.append("Random actions turn out as well, so it went by the demonstrated actions alone.")
         return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
-    tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else stage.rehearse(fit)
+    tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else stage.rehearse(fit, demos)
     smooth = not (world.finite or objective.route or settings.hidden or settings.leaf_value) and fit.horizon != 0
     if not tried.good and demos and smooth and objective.finale != "survive":
         valued = fitting.fit_leaf(world, settings, fit, demos)
         tried = tried.unless_beaten(rival) if (rival := stage.best(valued, _gains(valued))).good else tried
     cloned = Tried(fit)
     if not (tried.good or world.exact) and demos and tried.cost < np.inf:
-        cloned = stage.best(fitting.fit_clone(world, settings, fit, demos))
-    slow = objective.ends and tried.steps > objective.lengths[0] and not fit.leaf
-    enough = tried.match >= 0.5 if world.finite else (tried.good and world.simulates and not slow) or cloned.good
+        cloned = _best_clone(stage, fit, demos, tried.match)
+    if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
+        tried = stage.persevere(tried)
+    enough = max(tried.match, cloned.match) >= 0.5 if world.simulates else cloned.good
     if not (world.exact or enough):
         tried = stage.rehearse_for_real(tried)
     return tried.unless_beaten(cloned)
@@ -96,6 +98,16 @@ def _on_route(stage: Stage, goal: Tried, route: Route, demos: Demos) -> Tried:
         return judged
     following = refined(stage, fitting.fit_route(world, settings, fit, route, demos))
     return judged if settings.rehearse and following.match < 0.2 < goal.match else following
+
+
+def _best_clone(stage: Stage, fit: Fit, demos: Demos, rival_match: float) -> Tried:
+    """Clones differ much with their seeds, so while one leads but falls short, another is tried."""
+    best = Tried(fit)
+    for seed in range(stage.settings.seed, stage.settings.seed + CLONES):
+        best = best.unless_beaten(stage.best(fitting.fit_clone(fit, demos, seed), thorough=True))
+        if not rival_match < best.match < 1:
+            break
+    return best
 
 
 def _gains(fit: Fit) -> np.ndarray:

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.learning.cem import Search
 from rhirl_gym.learning.controller import Controller, Fit
-from rhirl_gym.learning.regulator import regulators
+from rhirl_gym.learning.regulator import first_guesses
 from rhirl_gym.learning.rehearsal import Rehearsal
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import Settings
@@ -18,12 +19,17 @@ from rhirl_gym.rollouts.record import at_random
 
 GOAL_PLAN, ROUTE_PLAN = (16, 8), (8, 4)
 """The rounds of rehearsal, and the starts in each."""
-RETRIES = 2
-"""Further searches in an exact model, while the lesson is not yet done."""
-FINALISTS = 6
+SIMULATED_ROUNDS, SIMULATED_STEPS = 12, 700
+"""In a simulator, which is slower: the rounds, and about the steps that a candidate takes in each."""
+RETRIES, DYNA_RETRIES = 2, 3
+"""Further searches in an exact model and in a simulator, while the lesson is not yet done."""
+STIR = 0.03
+"""The least that a search in a simulator moves weights, as a share of their size. A regulator's are large."""
+FINALISTS, SHORTLIST = 6, 3
+"""Of a search, and those of them that a simulator sends on to the environment."""
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
-REAL_STEPS, REAL_STARTS = 7000, (4, 12)
+REAL_STEPS, REAL_STARTS = 4500, (4, 12)
 """About what such a contest may take in the environment, and its fewest and most starts."""
 GOOD_MATCH = 0.9
 """A hypothesis that does the lesson this often needs no more complex rival."""
@@ -73,6 +79,10 @@ class Stage:
         n_starts = self.final_starts(fit, controller) // (3 if controller.route else 1)
         trial = self._rehearsal(fit, controller, self.truth)
         trial.max_steps = max_steps or min(2 * trial.max_steps, trial.step_limit)
+        if self.world.simulator and len(candidates) > SHORTLIST:  # the first stays, in case the simulator is wrong
+            heat = replace(trial, practice=self.world.in_model(np.random.default_rng(self.settings.seed)))
+            ranked = heat.compare(controller.policies, candidates[1:], FAR_SIGHTED_STARTS)[0].argsort()
+            candidates = candidates[[0, *1 + ranked[: SHORTLIST - 1]]]
         if self.truth.steps_left < len(candidates) * trial.max_steps:
             return Tried(fit)
         if not self.world.exact and fit.objective:
@@ -83,24 +93,34 @@ class Stage:
         chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()
         return Tried(replace(fit, weights=candidates[chosen]), matches[chosen], costs[chosen], steps[chosen])
 
-    def rehearse(self, fit: Fit) -> Tried:
-        """Refine the last leg's weights in a model. Those whose sign the posterior is sure of keep it, unless the
-        lesson cannot be done that way."""
+    def rehearse(self, fit: Fit, demos: Demos | None = None) -> Tried:
+        """Refine the last leg's weights in a model, from the best first guess. Those whose sign the posterior is sure
+        of keep it, unless the lesson cannot be done that way."""
         assert fit.objective
         controller, world = self.controller(fit), self.world
         if not world.simulates:
             return self.best(fit)
+        guesses = first_guesses(world, fit, controller, demos)
         nothing_to_gain = fit.objective.task == "survive" or (controller.route and world.finite)  # such as pace
-        if nothing_to_gain and (tried := self.best(fit)).match == 1:
-            return tried
+        if nothing_to_gain or len(guesses) > 1:
+            fit = (tried := self.best(fit, guesses)).fit
+            if nothing_to_gain and tried.match == 1:
+                return tried
         practice = world.in_model(np.random.default_rng(self.settings.seed))
-        if controller.route and not world.finite:
-            guesses = regulators(world.dynamics, fit, controller.legs[-1], np.random.default_rng(self.settings.seed))
-            fit = replace(self, truth=practice).best(fit, np.vstack([fit.weights, guesses])).fit
         tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
         for attempt in range(1, 1 + RETRIES * (world.exact and not (world.finite or self.settings.hurry))):
             if tried.match < (1 if attempt == 1 and controller.route else GOOD_MATCH):
                 tried = tried.unless_beaten(self._search(tried.fit, controller, practice, tried.good, attempt))
+        return tried
+
+    def persevere(self, tried: Tried) -> Tried:
+        """Rehearse again in a simulator that has learned from the last tries (as Dyna does), while that may help."""
+        controller, latest = self.controller(tried.fit), tried
+        practice = self.world.in_model(np.random.default_rng([self.settings.seed, 5]))
+        for attempt in range(1, 1 + DYNA_RETRIES):
+            if tried.match == 1 or latest.cost == np.inf:
+                break
+            tried = tried.unless_beaten(latest := self._search(latest.fit, controller, practice, False, attempt))
         return tried
 
     def rehearse_for_real(self, tried: Tried) -> Tried:
@@ -117,21 +137,25 @@ class Stage:
     ) -> Tried:
         assert fit.objective
         tuned, rng = controller.legs[-1].columns, np.random.default_rng([self.settings.seed, 3 + 10 * attempt])
-        variance = np.zeros(controller.size)
+        variance, plan = np.zeros(controller.size), ROUTE_PLAN if controller.route else GOAL_PLAN
         variance[tuned] = fit.scales[tuned] ** -2.0
+        if self.world.simulator:
+            variance *= max(1, STIR**2 * np.mean((fit.weights * np.nan_to_num(fit.scales, posinf=0))[tuned] ** 2))
+        if self.world.simulator and practice is not self.truth:
+            plan = SIMULATED_ROUNDS, int(np.clip(SIMULATED_STEPS / fit.objective.lengths[0], 2, plan[1]))
         search = Search(fit.weights, variance * ~self._unseen(fit, controller), fit.sure_signs * keeps_signs)
-        rehearsal, plan = self._rehearsal(fit, controller, practice), ROUTE_PLAN if controller.route else GOAL_PLAN
+        rehearsal = self._rehearsal(fit, controller, practice)
         policies = partial(controller.policies, horizon=fit.round_horizon)
         found = rehearsal.search(policies, search, *plan, fit.objective.lengths[0], rng, self.progress)
         if not self.world.exact and practice is not self.truth:  # the model may have misled it at any round
-            found = found[3::6]
+            found = found[3::4]
         found = found[-FINALISTS:]
         halfway = [(fit.weights + found[-1]) / 2] if len(found) and self.world.exact else []
         finalists = np.array([fit.weights, *found, *halfway, *self._for_the_ending(fit, controller)])
         max_steps = rehearsal.max_steps if self.world.exact and not self.world.finite else None
         winner = self.best(fit, finalists, max_steps, thorough=practice is self.truth)
-        by_luck = winner.good and not self.world.exact and practice is not self.truth  # it won on a few starts
-        return self.best(winner.fit) if by_luck and fit.objective.finale == "stay" else winner
+        by_luck = self.world.simulator and practice is not self.truth and fit.objective.finale != "survive"
+        return self.best(winner.fit) if by_luck and winner.match else winner  # it won on a few starts
 
     def _rehearsal(self, fit: Fit, controller: Controller, practice: Practice) -> Rehearsal:
         assert fit.objective

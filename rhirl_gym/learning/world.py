@@ -23,6 +23,7 @@ from rhirl_gym.models.arrays import ArrayModel, LearnedModel, Transitions
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.models.finite import CountedModel, FiniteModel, TableModel
 from rhirl_gym.models.regression import RegressionModel
+from rhirl_gym.models.simulator import Simulator
 from rhirl_gym.progress import Progress
 from rhirl_gym.rollouts.exploration import explore, mimic
 from rhirl_gym.rollouts.practice import ModelPractice, Practice, RealPractice
@@ -44,6 +45,8 @@ class World:
     """Whether it holds over whole episodes: it is exact, or a user's that no demonstration contradicts."""
     explored: Transitions | None = None
     """What a learned model was learned from."""
+    simulator: Simulator | None = None
+    """Where a smooth learned model is rehearsed. It learns from every step that is taken in truth."""
 
     @classmethod
     def of(cls, env: gym.Env, model: Any, samples: int, seed: int, saved: Arrays | None = None) -> "World":
@@ -78,7 +81,12 @@ class World:
         return isinstance(self.model, ArrayModel) and self.model.blank
 
     def in_model(self, rng: np.random.Generator) -> ModelPractice:
-        return ModelPractice(self.env, self.dynamics, rng)
+        return ModelPractice(self.env, self.lifelike, rng)
+
+    @property
+    def lifelike(self) -> Dynamics:
+        """The model that holds best over many steps."""
+        return Dynamics(self.simulator) if self.simulator else self.dynamics
 
     @property
     def simulates(self) -> bool:
@@ -93,7 +101,8 @@ class World:
         if self.exact:
             yield self.in_model(rng)
             return
-        with closing(RealPractice(self.env, budget, rng, seconds)) as practice:
+        watcher = self.simulator.remember if self.simulator else None
+        with closing(RealPractice(self.env, budget, rng, seconds, watcher)) as practice:
             yield practice
         report.env_steps += practice.steps_taken
 
@@ -123,7 +132,8 @@ class World:
         if not sum(len(part.actions) for part in found):
             raise ValueError("there is no step to learn a model from; explore_steps must be above 0")
         self.model.learn(explored := Transitions.joined(found))
-        return replace(self, explored=explored)
+        smooth = isinstance(self.model, RegressionModel)
+        return replace(self, explored=explored, simulator=Simulator(self.model, explored) if smooth else None)
 
 
 def reconcile(world: World, demos: Demos, settings: Any, report: Report, progress: Progress) -> tuple[World, Demos]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -9,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from rhirl_gym.envs.copies import private_copy
+from rhirl_gym.models.arrays import Transitions
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.rollouts.record import Policies, Rollouts, roll_out
 from rhirl_gym.spaces import Spaces
@@ -61,9 +63,20 @@ class ModelPractice:
 
 
 class RealPractice:
-    """Practice in private copies of the environment itself, within `info["action_mask"]` where it gives one."""
+    """Practice in private copies of the environment itself, within `info["action_mask"]` where it gives one.
 
-    def __init__(self, env: gym.Env, budget: float, rng: np.random.Generator, seconds: float = math.inf) -> None:
+    A `watcher` is shown every step.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        budget: float,
+        rng: np.random.Generator,
+        seconds: float = math.inf,
+        watcher: Callable[[Transitions], None] | None = None,
+    ) -> None:
+        self._watcher = watcher
         self._env, self._spaces, self._rng, self._copies = env, Spaces.of(env), rng, list[gym.Env]()
         self.budget, self.steps_taken, self._seconds, self._began = budget, 0, seconds, time.process_time()
 
@@ -82,7 +95,10 @@ class RealPractice:
         seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck
         groups = np.arange(n_policies).repeat(n_starts)
         waves = [slice(first, first + MOST_COPIES) for first in range(0, len(seeds), MOST_COPIES)]
-        return Rollouts.joined([self._wave(policies, seeds[wave], groups[wave], max_steps) for wave in waves])
+        rollouts = Rollouts.joined([self._wave(policies, seeds[wave], groups[wave], max_steps) for wave in waves])
+        if self._watcher:
+            self._watcher(rollouts.transitions)
+        return rollouts
 
     def _wave(self, policies: Policies, seeds: list[int], groups: np.ndarray, max_steps: int) -> Rollouts:
         spaces, copies = self._spaces, self._copies

@@ -20,6 +20,8 @@ FAILURE = 5.0  # for not finishing as they did, and again for skipping the route
 STRAYING = 2.0  # for visiting states unlike theirs
 MISSING = 3.0  # for not passing where they did, and again for closing unlike them
 AVOIDED = 2.0  # for triggering what they avoided
+LONE = 0.3
+"""What the style of a single way to an ending counts for, since much of it is noise."""
 
 
 class Verdict(NamedTuple):
@@ -51,7 +53,7 @@ class Objective:
     spread: np.ndarray
     """[C] Their standard deviations."""
     finals: np.ndarray
-    """[W, C] Where demonstrations that did not end stopped, or stayed."""
+    """[W, C] Where the demonstrations stopped, or stayed."""
     tolerance: np.ndarray
     """[C] How near to those counts as there; infinity for a coordinate that does not make a place."""
     aversions: np.ndarray
@@ -111,13 +113,15 @@ class Objective:
         elif len(self.spread) and not (hurry and self.ends):
             strayed, missed = chamfer(columns, rollouts.lanes, len(steps), self.visited, self.spread)
             strayed = rollouts.totals(strayed) / steps
-            costs += STRAYING * strayed + MISSING * missed.mean(axis=1) * (not self.fell)
+            style = STRAYING * strayed + MISSING * missed.mean(axis=1) * (not self.fell)
+            costs += style * (LONE if len(self.finals) == 1 and self.ends else 1)
             in_style = strayed < ALIKE
 
         well = np.full(len(steps), self.ends)  # whether an ending, should there be one, is a good one
         if self.endings:
             mismatch = self.endings.mismatch(rollouts, features)
-            costs, well = costs + MISSING * mismatch, mismatch < ALIKE
+            roughly = self.endings.mismatch(rollouts, features, FAR)  # tells a near miss from a crash
+            costs, well = costs + MISSING * (mismatch + 2 * roughly), mismatch < ALIKE
         ended_well, ended_badly = rollouts.terminated & well, rollouts.terminated & ~well
         if self.ends:
             finished, shortfall = ended_well, 1.0 * ~ended_well

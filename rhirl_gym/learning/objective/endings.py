@@ -8,8 +8,9 @@ from itertools import compress
 
 import numpy as np
 
-from rhirl_gym.arrays import spread_of, subsample
+from rhirl_gym.arrays import is_indicator, spread_of, subsample
 from rhirl_gym.demos.episodes import Episode
+from rhirl_gym.learning.objective.cleaning import LONG_STAY
 from rhirl_gym.learning.objective.distances import ALIKE, nearest
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import expand
@@ -37,10 +38,11 @@ class GoodEndings:
         """Whether each row of features [N, F] is like a good ending's."""
         return nearest(columns, self.closings, self.units) < ALIKE
 
-    def mismatch(self, rollouts: Rollouts, features: FeatureSet) -> np.ndarray:
+    def mismatch(self, rollouts: Rollouts, features: FeatureSet, width: float = 1.0) -> np.ndarray:
         """From 0 to 1: how unlike a good ending each rollout's last steps are [L]."""
         rows = rollouts.lasts[:, None] - np.minimum(np.arange(self.steps), rollouts.steps[:, None] - 1)
-        return nearest(features(rollouts.visits[rows.ravel()]), self.closings, self.units).reshape(rows.shape).mean(1)
+        closings = features(rollouts.visits[rows.ravel()])
+        return nearest(closings, self.closings, width * self.units).reshape(rows.shape).mean(axis=1)
 
     def found(self, chance: Rollouts, features: FeatureSet) -> bool:
         """Whether chance seldom ends in any other way."""
@@ -52,7 +54,8 @@ def closing_like(episodes: list[Episode], among: list[Episode], features: Featur
     steps = max(1, int(CLOSING * min(np.median([len(episode) for episode in among]), LONGEST)))
     seen = np.concatenate([subsample(chance.visits, 2000), *(episode.states for episode in among[:4])])
     closings = features(subsample(np.concatenate([episode.observations[-steps:] for episode in episodes])))
-    return GoodEndings(closings, spread_of(features(seen)), steps)
+    columns = features(seen)
+    return GoodEndings(closings, np.where(is_indicator(columns), 0.5, spread_of(columns)), steps)
 
 
 def as_by_chance(episodes: list[Episode], features: FeatureSet, chance: Rollouts) -> bool:
@@ -107,7 +110,8 @@ def perilous(episodes: list[Episode], chance: Rollouts) -> bool:
 
 
 def falls(episodes: list[Episode], chance: Rollouts) -> float:
-    """The share of these ended episodes that ran into a limit at which chance ends too, without slowing for it."""
+    """The share of these ended episodes that ran into a limit at which chance ends too, without slowing for it, or
+    that were getting nowhere: they ended in the midst of the states that they had long been in."""
     going_on = np.vstack([chance.transitions.states, *(episode.states for episode in episodes)])
     low, high = going_on.min(axis=0), going_on.max(axis=0)
 
@@ -121,7 +125,11 @@ def falls(episodes: list[Episode], chance: Rollouts) -> float:
     def fell(path: np.ndarray) -> bool:
         speeds = np.abs(np.diff(path, axis=0))
         gentle = np.maximum(0.75 * np.median(speeds, axis=0), 0.3 * np.median(crashes, axis=0))
-        return bool((fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
+        midway = path[len(path) // 4 : len(path) // 2 + 1]
+        in_the_midst = (
+            len(midway) > LONG_STAY and (np.abs(path[-1] - midway.mean(axis=0)) <= 3 * midway.std(axis=0)).all()
+        )
+        return bool(in_the_midst or (fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
 
     return float(np.mean([fell(episode.observations) for episode in episodes]))
 

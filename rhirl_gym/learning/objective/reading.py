@@ -71,13 +71,15 @@ def read(
     size = features.coordinates or (0 if ends and world.finite else len(features.names))
     coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
     extents, tolerance = _places(world, kept, chance, coordinates, rng)
-    lengths = [len(episode) for episode in tries.whole.values()]
+    lengths, spread = [len(episode) for episode in tries.whole.values()], coordinates.standardisation(kept.states)[1]
+    if world.simulator and world.explored:  # a variable that the demonstrations hardly moved would make all else far
+        spread = np.maximum(spread, coordinates.standardisation(world.explored.states)[1] / 2)
     objective = Objective(
         "survive" if fell else "reach",
         ends,
         lengths=np.array([np.mean(lengths), max(lengths)]),
         visited=coordinates(subsample(kept.states)),
-        spread=coordinates.standardisation(kept.states)[1],
+        spread=spread,
         finals=coordinates(subsample(np.array([episode.observations[-1] for episode in tries.whole.values()]))),
         tolerance=tolerance,
         aversions=aversions(kept, features, world, rng),
