@@ -129,7 +129,11 @@ class Agent(ABC, Generic[Learned]):
         return actions[0] if single else actions, memory
 
     def log_likelihood(self, demos: Demos | Iterable[Episode]) -> float:
-        """The summed log-probability of the demonstrated actions, as `predict(deterministic=False)` would draw them."""
+        """The summed log-probability of the demonstrated actions, as `predict(deterministic=False)` would draw them.
+
+        A rehearsed agent is surer of itself than a demonstrator is, so its policy is first softened to suit the one
+        that it learned from.
+        """
         return self._log_likelihood(self._learned, check_spaces(demos, self.env))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -234,9 +238,14 @@ class Agent(ABC, Generic[Learned]):
         if self.spaces.ranges and not self.uses_candidates:
             means, spread = self._gaussian(learned, demos.states)
             return float(-(((demos.actions - means) / spread) ** 2 / 2 + np.log(spread * np.sqrt(2 * np.pi))).sum())
-        route, actions = self._followed(learned), self.spaces.indices(demos.actions)
+        logs, actions = self._log_policy_along(learned, demos)
+        return float(logs[np.arange(len(actions)), actions].sum())
+
+    def _log_policy_along(self, learned: Learned, demos: Demos) -> tuple[np.ndarray, np.ndarray]:
+        """Log-probabilities [N, A] at the demonstrated steps, and the numbers [N] of the actions taken."""
+        route = self._followed(learned)
         phases = route and np.concatenate([route.phases(episode.states, loosely=True) for episode in demos])
-        return float(self._log_policy(learned, demos.states, phases)[np.arange(len(actions)), actions].sum())
+        return self._log_policy(learned, demos.states, phases), self.spaces.indices(demos.actions)
 
     def _keywords(self) -> dict[str, Any]:
         values = {field.name: getattr(self.settings, field.name) for field in fields(self.settings)}

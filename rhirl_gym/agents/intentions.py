@@ -187,6 +187,9 @@ class Intentions(Agent[Learned]):
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         return self._followed_agent._log_policy(self._followed_agent._learned, states, phases)
 
+    def _log_policy_along(self, learned: Learned, demos: Demos) -> tuple[np.ndarray, np.ndarray]:
+        return self._followed_agent._log_policy_along(self._followed_agent._learned, demos)
+
     def _followed(self, learned: Learned) -> Route | None:
         return self._followed_agent._learned.controller.route
 

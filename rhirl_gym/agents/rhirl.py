@@ -17,7 +17,7 @@ from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.learning import checking
 from rhirl_gym.learning.controller import Controller, Fit
-from rhirl_gym.learning.fitting import likeliest_horizons, with_leaf
+from rhirl_gym.learning.fitting import likeliest_horizons, likeliest_sharpness, with_leaf
 from rhirl_gym.learning.hypotheses import refined, simplest
 from rhirl_gym.learning.objective.reading import Reading, read
 from rhirl_gym.learning.objective.route import Route
@@ -179,6 +179,9 @@ class RHIRL(RewardLearner[Learned]):
         if settings.as_published:
             report.episodes, report.steps, report.left_out = len(taught), len(taught.actions), []
         else:
+            if not np.array_equal(learned.fit.weights, learned.fit.centre):
+                sharpness = likeliest_sharpness(*self._log_policy_along(learned, taught))
+                learned = replace(learned, fit=replace(learned.fit, sharpness=sharpness))
             report.log_likelihood = self._log_likelihood(learned, taught)
         report.model_steps = world.dynamics.steps_taken
         return learned
@@ -238,6 +241,10 @@ class RHIRL(RewardLearner[Learned]):
 
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         return log_softmax(learned.controller.q_values(states, phases, learned.fit.weights), self.settings.backup.beta)
+
+    def _log_policy_along(self, learned: Learned, demos: Demos) -> tuple[np.ndarray, np.ndarray]:
+        logs, actions = super()._log_policy_along(learned, demos)
+        return log_softmax(logs, learned.fit.sharpness), actions
 
 
 class PaperRHIRL(RHIRL):

@@ -60,6 +60,8 @@ class Fit:
     """A learned value for the goal's leaves. Its weight is the goal's last."""
     clone: Arrays = field(default_factory=dict)
     """A cloned policy, which acts in the lookahead's place."""
+    sharpness: float = 1.0
+    """Softens the policy by which demonstrations are scored, since rehearsal inflates the weights."""
 
     @property
     def centre(self) -> np.ndarray:

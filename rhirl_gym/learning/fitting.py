@@ -17,6 +17,8 @@ from rhirl_gym.learning.settings import Settings
 from rhirl_gym.learning.world import World
 from rhirl_gym.models.finite import TableModel
 from rhirl_gym.planning.likelihood import Likelihood
+from rhirl_gym.planning.planner import Planner
+from rhirl_gym.planning.sweeps import log_softmax
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import commonest_combinations
 from rhirl_gym.rewards.leaf_value import ValueTable
@@ -24,6 +26,8 @@ from rhirl_gym.rollouts.exploration import mimic, noisy
 
 STIFFNESS = 0.4
 """The scale of a change to a network's parameter, under the prior that all weights share."""
+LEAST_SCALE = 0.02
+"""Of an avoided indicator. One that the lookahead barely reaches would otherwise get a weight of millions."""
 MOST_NODES = 150
 """Rehearsal's rounds cut a larger lookahead down to this."""
 LEAF_SAMPLES = 5000
@@ -48,11 +52,7 @@ def fit_goal(
         report.notes.append(f"The paper's recipe stops after {settings.steps} steps, converged or not.")
         return replace(fit, weights=weights, round_horizon=planner.horizon_within(MOST_NODES, states[:1]))
     progress("fitting", 0, 1)
-    scales = prior = posterior.feature_scales(likelihood, planner.reward.size)
-    if world.simulator and world.explored:  # the agent will stray further than the demonstrations did
-        met = subsample(world.explored.states, 500)
-        wider = posterior.feature_scales(Likelihood(planner, met, np.zeros(len(met), int)), len(scales))
-        scales = prior = np.maximum(scales, wider)
+    scales = prior = _scales(world, settings, fit, planner, likelihood)
     if settings.hidden is not None:
         fit = _with_network(world, settings, fit, demos, scales)
         planner = Controller(world, settings, fit).legs[0].planner
@@ -60,8 +60,10 @@ def fit_goal(
         scales, prior = np.append(scales, np.inf * changes), np.append(scales, STIFFNESS * changes)
     weights, report.converged = posterior.fit_map(likelihood, prior)
     fit = replace(fit, posterior=posterior.laplace(likelihood, weights, scales))
-    if settings.horizon == "full" and fit.objective:  # a shorter lookahead would be trapped by such penalties
-        weights = firm_penalties(likelihood, weights, fit.objective.aversions > 0)
+    if settings.horizon == "full" and fit.objective and world.dynamics.states is not None:  # else it would be trapped
+        features = fit.basis.features(world.model, world.spaces, settings.features)
+        kinds = features(world.dynamics.states).sum(axis=0) > 1  # a lone state that was not visited is no hazard
+        weights = firm_penalties(likelihood, weights, kinds & (fit.objective.aversions[: len(kinds)] > 0))
     progress("fitting", 1, 1)
     if isinstance(world.model, TableModel):
         edges = np.arange(len(world.model.states) + 1), np.arange(world.spaces.n_actions + 1)
@@ -150,6 +152,12 @@ def likelier_or_cloned(world: World, settings: Settings, fit: Fit, demos: Demos)
     return fit_clone(fit, demos, settings.seed) if foretold > (q.argmax(axis=1) == actions).sum() else fit
 
 
+def likeliest_sharpness(logs: np.ndarray, actions: np.ndarray) -> float:
+    """Temperature scaling: the factor, at most 1, on log-probabilities [N, A] that best explains actions [N]."""
+    factors = np.geomspace(1, 1e-6, 61)
+    return float(max(factors, key=lambda factor: log_softmax(logs, factor)[np.arange(len(logs)), actions].sum()))
+
+
 def likeliest_horizons(world: World, settings: Settings, reading: Reading, demos: Demos) -> list[int]:
     """The two under which a reward fitted to half of the steps best explains the other half."""
     usual, fan = replace(settings, horizon=None).horizon_in(world), world.spaces.n_actions
@@ -162,6 +170,19 @@ def likeliest_horizons(world: World, settings: Settings, reading: Reading, demos
         fits = [posterior.fit_map(likelihood, scales, counts=1.0 * half).weights for half in (halves, 1 - halves)]
         scores[horizon] = likelihood(fits[0], 1.0 - halves)[0] + likelihood(fits[1], 1.0 * halves)[0]
     return sorted(scores, key=scores.__getitem__, reverse=True)[:2]
+
+
+def _scales(world: World, settings: Settings, fit: Fit, planner: Planner, likelihood: Likelihood) -> np.ndarray:
+    """[P] The units of the prior, and of rehearsal's search."""
+    scales = posterior.feature_scales(likelihood, planner.reward.size)
+    if world.simulator and world.explored:  # the agent will stray further than the demonstrations did
+        met = subsample(world.explored.states, 500)
+        wider = posterior.feature_scales(Likelihood(planner, met, np.zeros(len(met), int)), len(scales))
+        scales = np.maximum(scales, wider)
+    if fit.objective and fit.horizon:
+        shunned = np.flatnonzero(fit.objective.aversions)
+        scales[shunned] = np.maximum(scales[shunned], LEAST_SCALE * settings.beta)
+    return scales
 
 
 def _with_network(world: World, settings: Settings, fit: Fit, demos: Demos, scales: np.ndarray) -> Fit:

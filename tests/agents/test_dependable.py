@@ -151,3 +151,9 @@ def test_an_unconverged_fit_says_so(monkeypatch):
 def test_a_users_own_model_and_features(parts):
     agent = rg.RHIRL(PuckEnv(), **parts).fit(puck_demos())
     assert rg.evaluate(agent, PuckEnv(), 20).success_rate == 1
+
+
+def test_a_rehearsed_agent_explains_the_demonstrations_better_than_chance():
+    env = gym.make("RHIRLLunarLander-v0")
+    agent = rg.RHIRL(env).fit(demos := rg.scripted_demos(env))
+    assert agent.log_likelihood(demos) > -len(demos.actions) * np.log(env.action_space.n)

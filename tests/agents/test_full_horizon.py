@@ -60,3 +60,9 @@ def test_it_refuses_a_model_that_is_not_finite(name):
 def test_it_has_no_horizon_to_set():
     with pytest.raises(ValueError, match="use RHIRL"):
         rg.FullHorizonIRL(ENV, horizon=5)
+
+
+def test_a_state_that_was_merely_not_visited_is_not_forbidden():
+    env = gym.make("FrozenLake-v1", is_slippery=False)
+    demos = rg.collect(lambda cell: {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}[int(cell)], env, 3)
+    assert rg.FullHorizonIRL(env, features="default").fit(demos).weights.min() > -20
