@@ -29,7 +29,7 @@ FINALISTS, SHORTLIST = 6, 3
 """Of a search, and those of them that a simulator sends on to the environment."""
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
-REAL_STEPS, REAL_STARTS = 4500, (4, 12)
+REAL_STEPS, REAL_STARTS = 4000, (4, 12)
 """About what such a contest may take in the environment, and its fewest and most starts."""
 GOOD_MATCH = 0.9
 """A hypothesis that does the lesson this often needs no more complex rival."""
