@@ -104,7 +104,7 @@ class Stage:
         nothing_to_gain = fit.objective.task == "survive" or (controller.route and world.finite)  # such as pace
         if nothing_to_gain or len(guesses) > 1:
             fit = (tried := self.best(fit, guesses)).fit
-            if nothing_to_gain and tried.match == 1:
+            if nothing_to_gain and tried.match == 1 and not world.simulator:  # a few real starts may be luck
                 return tried
         practice = world.in_model(np.random.default_rng(self.settings.seed))
         tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
@@ -136,7 +136,8 @@ class Stage:
         self, fit: Fit, controller: Controller, practice: Practice, keeps_signs: bool, attempt: int = 0
     ) -> Tried:
         assert fit.objective
-        tuned, rng = controller.legs[-1].columns, np.random.default_rng([self.settings.seed, 3 + 10 * attempt])
+        tuned = controller.legs[-1].columns if keeps_signs else slice(None)  # where that failed, any weight may move
+        rng = np.random.default_rng([self.settings.seed, 3 + 10 * attempt])
         variance, plan = np.zeros(controller.size), ROUTE_PLAN if controller.route else GOAL_PLAN
         variance[tuned] = fit.scales[tuned] ** -2.0
         if self.world.simulator:

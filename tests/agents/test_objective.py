@@ -47,6 +47,19 @@ def test_a_landing_is_no_fall_but_a_crash_that_was_put_off_is():
     assert endings.falls([descent(0.0, 0.7, 30)], CRASHES) == 1
 
 
+def test_an_ending_in_the_midst_of_going_on_is_a_fall():
+    bobbing = np.column_stack([5 + np.sin(np.arange(201) / 3), np.cos(np.arange(201) / 3)])
+    assert endings.falls([rg.Episode(bobbing, [0] * 200, terminated=True)], CRASHES) == 1
+
+
+def test_a_corner_that_each_flight_takes_at_its_own_speed_is_kept():
+    places = along(SQUARE[:4])
+    walks = [np.column_stack([places, sign * np.ones(len(places))]) for sign in (1, -1)]
+    walks[1][::2, 2] = -1.1
+    route = common_way(walks, np.array([1, 1, np.inf]), exact=False, ends=True)
+    np.testing.assert_allclose(route.path[route.waypoints, :2], SQUARE[1:3], atol=0.06)
+
+
 def test_a_few_landings_outweigh_more_crashes():
     tries = [descent(0, 1.6, 12)] * 3 + [descent(0.4, 0.05, 50)] * 2
     good, well = endings.among_approaches(tries, AS_IS, CRASHES)

@@ -111,7 +111,7 @@ def perilous(episodes: list[Episode], chance: Rollouts) -> bool:
 
 def falls(episodes: list[Episode], chance: Rollouts) -> float:
     """The share of these ended episodes that ran into a limit at which chance ends too, without slowing for it, or
-    that were getting nowhere: they ended in the midst of the states that they had long been in."""
+    that were getting nowhere."""
     going_on = np.vstack([chance.transitions.states, *(episode.states for episode in episodes)])
     low, high = going_on.min(axis=0), going_on.max(axis=0)
 
@@ -125,13 +125,16 @@ def falls(episodes: list[Episode], chance: Rollouts) -> float:
     def fell(path: np.ndarray) -> bool:
         speeds = np.abs(np.diff(path, axis=0))
         gentle = np.maximum(0.75 * np.median(speeds, axis=0), 0.3 * np.median(crashes, axis=0))
-        midway = path[len(path) // 4 : len(path) // 2 + 1]
-        in_the_midst = (
-            len(midway) > LONG_STAY and (np.abs(path[-1] - midway.mean(axis=0)) <= 3 * midway.std(axis=0)).all()
-        )
-        return bool(in_the_midst or (fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
+        return bool((fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
 
-    return float(np.mean([fell(episode.observations) for episode in episodes]))
+    return float(np.mean([fell(episode.observations) for episode in episodes] | in_the_midst(episodes)))
+
+
+def in_the_midst(episodes: list[Episode]) -> np.ndarray:
+    """Whether each episode [E] stopped among the states that they were in long before, so that it arrived nowhere."""
+    midway = np.concatenate([episode.observations[len(episode) // 4 : len(episode) // 2 + 1] for episode in episodes])
+    offsets = np.abs([episode.observations[-1] for episode in episodes] - midway.mean(axis=0))
+    return (offsets <= 3 * midway.std(axis=0) + _EXACTLY).all(axis=1) & (len(midway) > LONG_STAY)
 
 
 def headlong(episodes: list[Episode]) -> bool:

@@ -19,13 +19,14 @@ from rhirl_gym.rollouts.record import Rollouts
 def finale_of(
     whole: list[Episode], extents: np.ndarray, loop: Route | None, chance: Rollouts | None, timed_out: bool
 ) -> str | None:
-    """ "reach", "stay" or "survive"; None if they come to rest in different places."""
+    """One of `FINALES`; None if they come to rest in different places."""
     units = NEAR * extents
     starts, stops = (np.array([episode.observations[end] for episode in whole]) for end in (0, -1))
     rests = [last_quarter(episode) for episode in whole]
     rested = np.mean([len(rest) > LONG_STAY / 2 and _scatter(rest, units) < 1 for rest in rests]) > 0.5
     perilous = chance is not None and endings.perilous(whole, chance)
-    if perilous and np.median(np.linalg.norm((stops - starts) / units, axis=1)) < 2.5:
+    settled_elsewhere = rested and np.median(np.linalg.norm((stops - starts) / units, axis=1)) >= 2.5
+    if perilous and endings.in_the_midst(whole).mean() >= 0.5 and not settled_elsewhere:
         return "survive"  # they went nowhere, where lasting is a feat
     if _scatter(stops, loop.strides / 4 if loop and not rested else 2 * units) < 1:
         return "stay" if rested else "reach" if len(whole) > 1 and not timed_out else "survive"
