@@ -3,7 +3,8 @@
     python benchmarks/gymnasium_envs.py [--rows CartPole,Taxi] [--sets 5] [--starts 30] [--seed 1000]
 
 Every set has its own demonstrations, learner seed and starts. The defaults were chosen on seeds below 1000.
-The LunarLander rows need Box2D, and two others the packages flappy-bird-gymnasium and highway-env.
+The LunarLander rows need Box2D, and others flappy-bird-gymnasium, highway-env, minigrid, ale-py or
+gymnasium-robotics.
 """
 
 import argparse
@@ -75,6 +76,37 @@ def overtake(cars):
     return 3 if room(0) > 0.25 else 1 + side if room(side) > max(room(0) + 0.05, 0.12) else 4
 
 
+def empty_room():
+    """The agent's own view of 7 x 7 cells, each of three numbers."""
+    from minigrid.wrappers import ImgObsWrapper
+
+    return ImgObsWrapper(gym.make("minigrid:MiniGrid-Empty-Random-6x6-v0"))
+
+
+def to_the_green_cell(view):
+    """Ahead is up, from cell (3, 6). Draw level with the goal, then turn to it; turn right to look for it."""
+    for x, y in np.argwhere(view[:, :, 0] == 8):
+        return 2 if y < 6 else int(x > 3)
+    return 1
+
+
+def pong():
+    return gym.make("ale_py:ALE/Pong-v5", obs_type="ram", max_episode_steps=1000)
+
+
+def follow_the_ball(ram):
+    lack = int(ram[54]) - int(ram[51]) - 5
+    return 0 if abs(lack) < 5 or not ram[54] else 2 + (lack > 0)
+
+
+def point_maze():
+    return gym.make("gymnasium_robotics:PointMaze_Open-v3", continuing_task=False)
+
+
+def to_the_goal(seen):
+    return np.clip(10 * (seen["desired_goal"] - seen["achieved_goal"]) - seen["observation"][2:], -1, 1)
+
+
 def stand_on_17(hand):
     return int(hand[0] < (18 if hand[2] else 17 if hand[1] > 6 or hand[1] == 1 else 13))
 
@@ -123,6 +155,9 @@ ROWS = {
     "Blackjack": Row("Blackjack-v1", lambda _: stand_on_17, 100, starts=5000),
     "Flappy Bird": Row(flappy_bird, lambda _: flap, 3),
     "highway-fast": Row(fast_highway, lambda _: overtake, 8, starts=10),
+    "MiniGrid": Row(empty_room, lambda _: to_the_green_cell, 8, ends=True),
+    "Pong": Row(pong, lambda _: follow_the_ball, 3, starts=8),
+    "PointMaze": Row(point_maze, lambda _: to_the_goal, 3, ends=True),
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),
     "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
     "CliffWalking": _table("CliffWalking-v1"),
@@ -156,7 +191,7 @@ def measure(row, seeds, starts):
         demos = demonstrations(row, env, seed)
         with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
             agent = rg.RHIRL(env, seed=seed, **row.options).fit(demos)
-        players = {"demonstrator": fumbling(policy, row.noise, env.action_space.n, seed)}
+        players = {"demonstrator": fumbling(policy, row.noise, env.action_space.n, seed) if row.noise else policy}
         players["RHIRL"] = agent
         players |= {name: rg.BehaviorCloning(env, name, seed=seed).fit(demos) for name in CLONERS}
         for name, player in players.items():
