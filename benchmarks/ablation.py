@@ -1,6 +1,6 @@
 """Switch off one rule or constant of the learner at a time, and score the lessons where it should matter.
 
-    python -m benchmarks.ablation [--only LEAD TIGHT] [--seed 0] [--sets 6]
+    python -m benchmarks.ablation [--only LEAD MARGIN] [--seed 0] [--sets 6]
 
 A rule stays only while some figure is worse without it.
 """
@@ -20,17 +20,12 @@ ABLATIONS = {
     "objective.cost.STRAYING": (0, "cruise"),
     "objective.cost.MISSING": (0, "cruise"),
     "objective.cost.AVOIDED": (0, "navigation"),
-    "objective.reading.CAUTION": (0, "navigation"),
-    "objective.route.TIGHT": (0, "lander-eight"),
     "objective.route.LEAD": (0, "lander-eight"),
-    "objective.route.FURTHEST": (99, "lander-eight"),
-    "objective.consensus.WHOLE_STATE": (0, "lander-eight"),
+    "objective.consensus.WHOLE_STATE": (0, "car-swing"),
     "objective.consensus.MARGIN": (0, "lander-slalom"),
     "objective.consensus.ARRIVING": (0, "lander-slalom"),
-    "objective.detours.PLAIN": (99, "lander-waypoints"),
-    "refining.RETRIES": (0, "lander-eight"),
-    "refining.first_guesses": (lambda world, fit, *_: fit.weights[None], "lander-eight"),
-    "refining.Stage._for_the_ending": (lambda *_: [], "lake-8-slippery"),
+    "refining.RETRIES": (0, "lander-out-and-back"),
+    "refining.first_guesses": (lambda world, fit, *_: fit.weights[None], "lander-out-and-back"),
 }
 """In `rhirl_gym.learning`: what takes its place, and a lesson or a row of the dependability benchmark."""
 

@@ -109,8 +109,8 @@ class Stage:
         practice = world.in_model(np.random.default_rng(self.settings.seed))
         tried = self._search(fit, controller, practice, keeps_signs=not self.settings.hurry)
         for attempt in range(1, 1 + RETRIES * (world.exact and not (world.finite or self.settings.hurry))):
-            if tried.match < (1 if attempt == 1 and controller.route else GOOD_MATCH):
-                tried = tried.unless_beaten(self._search(tried.fit, controller, practice, tried.good, attempt))
+            if not tried.good:
+                tried = tried.unless_beaten(self._search(tried.fit, controller, practice, False, attempt))
         return tried
 
     def persevere(self, tried: Tried) -> Tried:
@@ -152,7 +152,7 @@ class Stage:
             found = found[3::4]
         found = found[-FINALISTS:]
         halfway = [(fit.weights + found[-1]) / 2] if len(found) and self.world.exact else []
-        finalists = np.array([fit.weights, *found, *halfway, *self._for_the_ending(fit, controller)])
+        finalists = np.array([fit.weights, *found, *halfway])
         max_steps = rehearsal.max_steps if self.world.exact and not self.world.finite else None
         winner = self.best(fit, finalists, max_steps, thorough=practice is self.truth)
         by_luck = self.world.simulator and practice is not self.truth and fit.objective.finale != "survive"
@@ -173,14 +173,3 @@ class Stage:
                 states = self.world.in_model(rng).run(at_random(self.world.spaces.n_actions, rng), 1, 64, 200).visits
             unseen[: len(features.names)] = np.ptp(features(states), axis=0) == 0
         return unseen & (fit.weights == 0)
-
-    def _for_the_ending(self, fit: Fit, controller: Controller) -> list[np.ndarray]:
-        """In a finite world with bad endings, the weights that come nearest to paying for a good one alone."""
-        dynamics, reward, endings = self.world.dynamics, controller.linear, fit.objective and fit.objective.endings
-        if dynamics.states is None or not (endings and reward.features) or reward.size != controller.size:
-            return []
-        states, actions = dynamics.every_action(dynamics.states)
-        next_states, terminated, _ = dynamics.outcomes(states, actions)
-        states, actions = (part.repeat(len(next_states) // len(actions), axis=0) for part in (states, actions))
-        good = terminated & endings.holds(controller.features(next_states))
-        return [np.linalg.lstsq(reward.columns(states, actions, next_states, terminated), 100.0 * good)[0]]

@@ -134,7 +134,8 @@ def in_the_midst(episodes: list[Episode]) -> np.ndarray:
     """Whether each episode [E] stopped among the states that they were in long before, so that it arrived nowhere."""
     midway = np.concatenate([episode.observations[len(episode) // 4 : len(episode) // 2 + 1] for episode in episodes])
     offsets = np.abs([episode.observations[-1] for episode in episodes] - midway.mean(axis=0))
-    return (offsets <= 3 * midway.std(axis=0) + _EXACTLY).all(axis=1) & (len(midway) > LONG_STAY)
+    lasted = np.array([len(episode) > LONG_STAY for episode in episodes])
+    return lasted & (offsets <= 3 * midway.std(axis=0) + _EXACTLY).all(axis=1)
 
 
 def headlong(episodes: list[Episode]) -> bool:
