@@ -10,6 +10,7 @@ learner seed and starts. Tune on one range of seeds, and report another.
 import argparse
 import runpy
 import warnings
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,16 +20,18 @@ import numpy as np
 import rhirl_gym as rg
 from rhirl_gym.agents.catalog import make_agent
 
-AGENTS = "rhirl", "tracker", "mlp", "gail", "airl"
+AGENTS = "rhirl", "mlp", "gail", "airl"
 
 
 class Task(NamedTuple):
     episodes: int
     steps: int
-    """For Tracker, GAIL and AIRL. RHIRL has its defaults."""
+    """For GAIL, AIRL and Tracker: about what RHIRL takes with its defaults."""
     starts: int
     changed: dict[str, Any] | None = None
     """For one of our own environments, the world to transfer to."""
+    ends: bool | None = None
+    """If given, demonstrations are redone until all do the task: land, or never fall."""
 
 
 TASKS = {
@@ -37,11 +40,11 @@ TASKS = {
     "CartPole-v1": Task(1, 50_000, 20),
     "Pendulum-v1": Task(3, 30_000, 50),
     "MountainCarContinuous-v0": Task(1, 30_000, 10),
-    "LunarLanderContinuous-v3": Task(1, 60_000, 20),
-    "Swimmer-v5": Task(1, 60_000, 3),
-    "Hopper-v5": Task(1, 200_000, 10),
-    "Walker2d-v5": Task(1, 200_000, 10),
-    "HalfCheetah-v5": Task(1, 200_000, 10),
+    "LunarLanderContinuous-v3": Task(1, 260_000, 50, ends=True),
+    "Swimmer-v5": Task(1, 180_000, 5),
+    "Hopper-v5": Task(1, 190_000, 10, ends=False),
+    "Walker2d-v5": Task(1, 240_000, 10, ends=False),
+    "HalfCheetah-v5": Task(1, 240_000, 10),
 }
 
 
@@ -54,17 +57,31 @@ def expert_for(name: str, env: gym.Env, folder: Path | None) -> Any:
     return runpy.run_path(str(folder / "policy.py"))["load_policy"](path, env.action_space.high)
 
 
+def demonstrations(task: Task, env: gym.Env, expert: Any, seed: int) -> rg.Demos:
+    if expert is None:
+        return rg.scripted_demos(env, task.episodes, seed=seed)
+    tries = (rg.collect(expert, env, task.episodes, attempt) for attempt in count(seed, 100_000))
+    return next(demos for demos in tries if all(_does(task, episode) for episode in demos))
+
+
+def _does(task: Task, episode: rg.Episode) -> bool:
+    """The one task that ends is the lander's, which has landed if both legs are down and it is still."""
+    last = episode.observations[-1]
+    return task.ends in (None, episode.terminated) and not (task.ends and (last[2:4].any() or not last[6:].all()))
+
+
 def trial(name: str, agent_name: str, expert: Any, seed: int, steps: int | None = None) -> dict[str, float]:
     """One set. The score is the success rate in our own environments, and otherwise the return."""
     task = TASKS[name]
     env = gym.make(name, continuous=True) if task.changed else gym.make(name)
-    demos = rg.collect(expert, env, task.episodes, seed) if expert else rg.scripted_demos(env, task.episodes, seed=seed)
+    demos = demonstrations(task, env, expert, seed)
     budget = {} if agent_name in ("rhirl", "mlp") else {"practice_steps": steps or task.steps}
     with warnings.catch_warnings(action="ignore", category=rg.PoorFitWarning):
         agent = make_agent(agent_name, env, seed, **budget).fit(demos)
         scored, report = rg.evaluate(agent, env, task.starts, seed), agent.report
         row = {"score": scored.mean_return, "warned": bool(report.warnings), "steps": report.env_steps}
         row |= {"seconds": report.cpu_seconds, "ms": 1e3 * scored.decision_seconds}
+        row["match"] = np.nan if report.match is None else report.match
         if task.changed:
             changed = gym.make(name, continuous=True, **task.changed)
             moved = rg.evaluate(agent.transfer(changed), changed, task.starts, seed)
@@ -76,13 +93,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--experts", type=Path)
     parser.add_argument("--only", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
+    parser.add_argument("--agents", nargs="+", choices=(*AGENTS, "tracker"), default=AGENTS)
     parser.add_argument("--sets", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=500)
     parser.add_argument("--steps", type=int, help="in place of each task's, for Tracker, GAIL and AIRL")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.sets)
-    print("| Task | Agent | Score | By set | Transferred | Warned | Steps | CPU s | Decision ms |\n" + "|---" * 9 + "|")
+    print(
+        "| Task | Agent | Score | By set | Transferred | Match | Warned | Steps | CPU s | Decision ms |\n"
+        + "|---" * 10
+        + "|"
+    )
     for name in options.only:
         task, expert = TASKS[name], None
         if not task.changed:
@@ -99,7 +120,11 @@ def main() -> None:
                 continue
             mean = {key: np.mean([row[key] for row in rows]) for key in rows[0]}
             cells = [name, agent, f"{mean['score']:.1f}", ", ".join(f"{row['score']:.0f}" for row in rows)]
-            cells += [f"{mean['transferred']:.1f}" if task.changed else "", f"{sum(row['warned'] for row in rows)}"]
+            cells += [
+                f"{mean['transferred']:.1f}" if task.changed else "",
+                ", ".join(f"{row['match']:.0%}" for row in rows if row["match"] >= 0),
+            ]
+            cells += [f"{sum(row['warned'] for row in rows)}"]
             cells += [f"{mean['steps']:,.0f}", f"{mean['seconds']:.1f}", f"{mean['ms']:.2f}"]
             print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -45,7 +45,7 @@ class Agent(ABC, Generic[Learned]):
 
     kind: ClassVar[str]
     """Its name in a saved file."""
-    uses_candidates: ClassVar[bool] = True
+    uses_candidates: bool = True
     """Whether its continuous actions are among a few candidates, which each fit chooses. If not, see `_gaussian`."""
 
     def __init__(self, env: gym.Env, settings: Any) -> None:
@@ -170,7 +170,7 @@ class Agent(ABC, Generic[Learned]):
 
     def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
         """The environment's actions [N, ...], within masks [N, A] if there are any."""
-        if (ranges := self.spaces.ranges) and not self.uses_candidates:
+        if (ranges := self.spaces.ranges) and self._is_gaussian(learned):
             means, spread = self._gaussian(learned, states)
             return ranges.shaped(ranges.clipped(means if deterministic else self._rng.normal(means, spread)))
         scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
@@ -180,6 +180,9 @@ class Agent(ABC, Generic[Learned]):
             return self.spaces.decode_actions(scores.argmax(axis=1))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return self.spaces.decode_actions(draw(odds / odds.sum(axis=1, keepdims=True), self._rng))
+
+    def _is_gaussian(self, learned: Learned) -> bool:
+        return not self.uses_candidates
 
     def _gaussian(self, learned: Learned, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean [N, K] and the spread, before clipping, of continuous actions that are no candidates."""
@@ -235,7 +238,7 @@ class Agent(ABC, Generic[Learned]):
         return acted, phases[:, None]
 
     def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
-        if self.spaces.ranges and not self.uses_candidates:
+        if self.spaces.ranges and self._is_gaussian(learned):
             means, spread = self._gaussian(learned, demos.states)
             return float(-(((demos.actions - means) / spread) ** 2 / 2 + np.log(spread * np.sqrt(2 * np.pi))).sum())
         logs, actions = self._log_policy_along(learned, demos)

@@ -176,7 +176,9 @@ class Intentions(Agent[Learned]):
         return self.agents[self.follow]
 
     def _member(self, **changes: Any) -> RHIRL:
-        return RHIRL(self.env, **self._template.options | self._template.own_parts | changes)
+        member = RHIRL(self.env, **self._template.options | self._template.own_parts | changes)
+        member._may_amortise = False  # intentions are told apart by their planners
+        return member
 
     def _judge(self, task: str | None = None) -> RHIRL:
         return self._member(rehearse=False, hurry=False, check=False, task=task)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rhirl_gym import checks
-from rhirl_gym.agents.reward_learner import RewardLearner
+from rhirl_gym.agents.amortised import Amortising
 from rhirl_gym.arrays import Arrays, unpack
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.envs.offered import model_of
@@ -62,7 +62,7 @@ class Learned:
         return self.controller.rewards(phases, self.fit.weights, *transitions)
 
 
-class RHIRL(RewardLearner[Learned]):
+class RHIRL(Amortising[Learned]):
     """Finds the reward under which looking `horizon` steps ahead explains the demonstrations, then rehearses it.
 
     Args:
@@ -124,7 +124,9 @@ class RHIRL(RewardLearner[Learned]):
     @property
     def horizon(self) -> int:
         """Steps of lookahead."""
-        chosen = self._learned.fit.horizon if self.fitted and self.settings.horizon == "auto" else None
+        chosen = (
+            self._learned.fit.horizon if self.fitted and (self.settings.horizon == "auto" or self._amortised) else None
+        )
         return chosen or self.settings.horizon_in(self._unfitted_world)
 
     @property
@@ -155,8 +157,7 @@ class RHIRL(RewardLearner[Learned]):
             )
         return posterior
 
-    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
-        settings = self.settings
+    def _plan(self, demos: Demos, settings: Settings, report: Report, progress: Progress) -> Learned:
         world, demos = reconcile(self._world(), demos, settings, report, progress)
         explored = report.env_steps
         marked = Demos(episode for episode in demos if not episode.failed)

@@ -1,6 +1,5 @@
 """Following demonstrations where actions have many parts, as a walker's do."""
 
-import importlib.util
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,8 +11,8 @@ from rhirl_gym import checks
 from rhirl_gym.agents.base import Agent
 from rhirl_gym.arrays import Arrays, pack, unpack
 from rhirl_gym.demos.episodes import Demos
-from rhirl_gym.learning.amortised.lanes import NOISES
-from rhirl_gym.learning.amortised.policy import act, train
+from rhirl_gym.learning.amortised import reward, training
+from rhirl_gym.learning.amortised.policy import Network
 from rhirl_gym.learning.amortised.track import Track
 from rhirl_gym.learning.objective.cleaning import Tries, unmarked
 from rhirl_gym.learning.report import Report
@@ -30,14 +29,8 @@ class Settings:
     practice_steps: int
 
 
-@dataclass(frozen=True)
-class Learned:
-    track: Track
-    layers: Arrays
-
-
-class Tracker(Agent[Learned]):
-    """A network that does the work of a five-step lookahead, for continuous actions of any size. Fitting needs torch.
+class Tracker(Agent[Network]):
+    """The network that RHIRL can train for continuous actions, alone and under a fixed reward. Fitting needs torch.
 
     Its reward is not inferred: it is nearness to the demonstrations. It learns a model and a leaf value in up to
     `practice_steps` steps in copies of the environment, and never reads the environment's reward.
@@ -55,40 +48,32 @@ class Tracker(Agent[Learned]):
         """A new agent that has practised again in a changed world. `rehearse=False` keeps the policy."""
         learned, started = self._learned, time.process_time()
         moved = self._blank(env, self.spaces, self.options, (), {})
-        report = replace(self.report, match=None, notes=["Transferred to another world."], warnings=[])
+        report = replace(self.report, match=None, notes=["Transferred to another world."], warnings=[], env_steps=0)
         if rehearse is None or rehearse:
             with one_blas_thread():
                 learned = moved._practised(learned.track, report, progress)
+        report.env_steps += self.report.env_steps
         return moved._adopt(learned, report, started)
 
-    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Learned:
-        assert self.spaces.ranges
+    def _learn(self, demos: Demos, report: Report, progress: Progress) -> Network:
         tries = unmarked(Tries.of(demos))
+        track = training.track_of(self.env, tries.demos, self.settings.seed, report)
         report.episodes, report.steps, report.left_out = len(tries.kept), len(tries.demos.actions), tries.left_out()
-        report.lesson = "The lesson is to move as the demonstrations do."
-        return self._practised(Track.of(tries.demos, self.spaces.ranges), report, progress)
+        report.lesson = training.lesson(track)
+        return self._practised(track, report, progress)
 
-    def _practised(self, track: Track, report: Report, progress: Progress) -> Learned:
-        if importlib.util.find_spec("torch") is None:
-            raise ImportError('this needs torch: pip install "rhirl_gym[neural]"')
-        settings = self.settings
-        return Learned(track, train(self.env, track, settings.practice_steps, settings.seed, report, progress))
+    def _practised(self, track: Track, report: Report, progress: Progress) -> Network:
+        budget, seed = self.settings.practice_steps, self.settings.seed
+        return training.train(self.env, track, reward.prior(track), budget, seed, report, progress)
 
-    def _gaussian(self, learned: Learned, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its spread is the noise that it practised under."""
-        assert self.spaces.ranges
-        middle, reach = self.spaces.ranges.frame
-        return middle + reach * act(learned.layers, learned.track.standard(states)), reach * NOISES.mean()
+    def _gaussian(self, learned: Network, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return learned.gaussian(self.spaces, states)
 
-    def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
+    def _log_policy(self, learned: Network, states: np.ndarray, phases: Any) -> np.ndarray:
         raise NotImplementedError("its actions are no candidates")
 
     def _arrays(self) -> Arrays:
         return pack(self._learned)
 
-    def _restore(self, arrays: Arrays) -> Learned:
-        assert self.spaces.ranges
-        learned = unpack(Learned, arrays)
-        if self._gaussian(learned, np.zeros((1, self.spaces.size)))[0].shape != (1, self.spaces.ranges.size):
-            raise ValueError("its network does not fit this environment")
-        return learned
+    def _restore(self, arrays: Arrays) -> Network:
+        return unpack(Network, arrays).checked(self.spaces)

@@ -109,7 +109,8 @@ class Ranges:
         if self.size > MOST_PARTS:
             raise ValueError(
                 f"a lookahead takes continuous actions of at most {MOST_PARTS} parts, but these have {self.size}; "
-                "use Tracker (--agent tracker), or BehaviorCloning if the environment cannot afford practice"
+                "use RHIRL with its default model, features and horizon, which trains a network to look ahead, or "
+                "BehaviorCloning if the environment cannot afford practice"
             )
 
     def fitted_to(self, actions: np.ndarray) -> "Ranges":

@@ -128,11 +128,12 @@ def test_intentions_share_their_candidates(car):
     assert np.allclose(agent.classify(demos), agent.responsibilities, atol=0.05)
 
 
-def test_many_parts_are_refused_by_a_lookahead_and_cloned(car):
+def test_many_parts_are_refused_by_candidates_and_cloned(car):
     space = gym.spaces.Box(-1, 1, (2, 2))
     env = gym.wrappers.TransformAction(car[0], lambda action: action[0, :1], space)
-    with pytest.raises(ValueError, match="at most 3 parts, but these have 4; use Tracker"):
-        rg.RHIRL(env)
+    for make in (rg.Apprenticeship, rg.Intentions, lambda env: rg.RHIRL(env, features=np.square)):
+        with pytest.raises(ValueError, match="at most 3 parts, but these have 4; use RHIRL with its default"):
+            make(env)
     demos = rg.collect(lambda state: np.full((2, 2), np.tanh(500 * state[1] + 0.5)), env, 1)
     clone = rg.BehaviorCloning(env).fit(demos)
     assert rg.evaluate(clone, env, 10).success_rate == 1

@@ -1,5 +1,6 @@
-"""The demonstrations as a track to follow, and how far an episode strays from it."""
+"""The demonstrations as a track to follow."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,11 @@ from rhirl_gym.arrays import spread_of, subsample
 from rhirl_gym.demos.episodes import Demos
 from rhirl_gym.spaces.ranges import Ranges
 
-HORIZON = 5
+HORIZONS = 5, 10, 20, 50
+REACH = 0.4
+"""How far a trip to an ending must move within the horizon. A slow one needs a longer horizon."""
+CLOSING = 5
+"""The steps by which an ending is judged."""
 FAR = 2.0
 """The distance at which the track is lost. Two demonstrated states, drawn at random, are about 1.4 apart."""
 MOST_ANCHORS = 3000
@@ -31,29 +36,72 @@ class Track:
     """[E, D] Where demonstrations ended, if any did."""
     lengths: np.ndarray
     """[L] Of each demonstration."""
+    abruptness: float = math.inf
+    """Of the most abrupt of those endings."""
+    gaits: np.ndarray | None = None
+    """[G, 3, D] The `gait` of each demonstration that carried on."""
+    shares: np.ndarray | None = None
+    """[D] The demonstrations' own spread as a share of the frame's, which other starts may have widened."""
 
     @classmethod
-    def of(cls, demos: Demos, ranges: Ranges) -> "Track":
-        frame = np.array([demos.states.mean(axis=0), spread_of(demos.states)])
-        states, actions, endings = [], [], []
+    def of(cls, demos: Demos, ranges: Ranges, least_spread: np.ndarray | float = 0.0) -> "Track":
+        """With the shortest horizon that will do."""
+        for horizon in HORIZONS:
+            track = cls._with(horizon, demos, ranges, least_spread)
+            if not track.ends or np.median(track.reaches) >= REACH:
+                break
+        return track
+
+    @classmethod
+    def _with(cls, horizon: int, demos: Demos, ranges: Ranges, least_spread: np.ndarray | float) -> "Track":
+        frame = np.array([demos.states.mean(axis=0), np.maximum(spread := spread_of(demos.states), least_spread)])
+        states, actions, ended, gaits = [], [], [], []
         for episode in (episode for episode in demos if len(episode.observations) > 1):
             path, (middle, reach) = (episode.observations - frame[0]) / frame[1], ranges.frame
-            anchors = len(path) - 1 if episode.terminated else max(len(path) - HORIZON, 1)
-            times = np.add.outer(np.arange(anchors), np.arange(HORIZON + 1))
-            states.append(path[times.clip(max=len(path) - 1)])
+            anchors = len(path) - 1 if episode.terminated else max(len(path) - horizon, 1)
+            times = np.add.outer(np.arange(anchors), np.arange(horizon + 1))
+            states.append(path.astype(np.float32)[times.clip(max=len(path) - 1)])
             actions.append((episode.actions[times[:, :-1].clip(max=len(path) - 2)] - middle) / reach)
-            endings += [path[-1]] * episode.terminated
+            if episode.terminated:
+                ended.append(path)
+            elif len(path) > 4 * horizon and not episode.fragment:
+                gaits.append(gait(path))
         if not states:
             raise ValueError("expected at least one step with the observation that followed it")
-        ahead, taken = (np.float32(subsample(np.concatenate(part), MOST_ANCHORS)) for part in (states, actions))
-        strides = spread_of(ahead[:, 1] - ahead[:, 0]).clip(1e-3)  # type: ignore[index]
-        lengths = np.array([len(episode) for episode in demos])
-        return cls(frame, strides, ahead, taken, np.reshape(endings, (-1, len(strides))), lengths)  # type: ignore[arg-type]
+        ahead, taken = (subsample(np.concatenate(part), MOST_ANCHORS).astype(np.float32) for part in (states, actions))
+        strides = spread_of(ahead[:, 1] - ahead[:, 0]).clip(1e-3)
+        endings = np.reshape([path[-1] for path in ended], (-1, len(strides)))
+        abruptness = max((_abruptness(path, strides) for path in ended), default=0.0)
+        lengths, kept = np.array([len(episode) for episode in demos]), np.array(gaits) if gaits else None
+        return cls(frame, strides, ahead, taken, endings, lengths, abruptness, kept, spread / frame[1])
+
+    @property
+    def horizon(self) -> int:
+        return self.actions.shape[1]
+
+    @property
+    def ends(self) -> bool:
+        """Whether the lesson is to reach an ending."""
+        return 2 * len(self.endings) > len(self.lengths)
 
     @cached_property
     def weights(self) -> np.ndarray:
         """[D] Of each variable in a distance. A smooth one, such as a position, counts for more than a rough one."""
-        return np.sqrt((1 / self.strides) / (1 / self.strides).sum()).astype(np.float32)
+        smoothness = self._shares / self.strides
+        return np.sqrt(smoothness / smoothness.sum()).astype(np.float32)
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """[M] How far the track goes from each anchor within the horizon."""
+        return np.linalg.norm((self.states[:, -1] - self.states[:, 0]) * self.weights, axis=1)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return np.ones_like(self.strides) if self.shares is None else self.shares.astype(np.float32)
+
+    def nearest(self, states: np.ndarray) -> np.ndarray:
+        """The anchor [N] of each of states [N, D]. A variable that the starts scatter says little about the phase."""
+        return self.distances(states * self._shares, self.states[:, 0] * self._shares).argmin(axis=1)
 
     def standard(self, states: np.ndarray) -> np.ndarray:
         return ((states - self.frame[0]) / self.frame[1]).astype(np.float32)
@@ -63,18 +111,31 @@ class Track:
         first, second = states * self.weights, (self.states[:, 0] if others is None else others) * self.weights
         return np.sqrt(np.maximum((first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T, 0))
 
-    def ending_costs(self, states: np.ndarray) -> np.ndarray:
-        """[N] The cost of every step after an ending in states [N, D]: how unlike a demonstrated one it is."""
-        return self.distances(states, self.endings).min(axis=1, initial=FAR)
+    def other_passes(self, anchors: np.ndarray) -> np.ndarray:
+        """For each of anchors [N], the nearest one on another pass, in a later stride or another demonstration.
 
-    def judge(self, path: np.ndarray, terminated: bool, length: int) -> tuple[float, bool]:
-        """The cost of an episode [T, D] that had `length` steps to run, and whether it did what was demonstrated.
-
-        It must stay near the track, go where most of the track goes, and end only as the demonstrations do.
+        Where the track never comes back as near as it goes in H steps, it is the anchor itself.
         """
-        distances, ending = self.distances(subsample(path, 1000)), float(self.ending_costs(path[-1:])[0])
-        straying, coverage = float(np.median(distances.min(axis=1))), float(np.median(distances.min(axis=0)))
-        finished = ending < FAR / 2 if terminated else 2 * len(self.endings) <= len(self.lengths)
-        unlived = (1 - len(path) / length) * terminated
-        cost = straying + coverage + (0 if finished else 1 + unlived * FAR)
-        return cost, finished and max(straying, coverage) < FAR / 3
+        distances = self.distances(self.states[anchors, 0])
+        distances[np.abs(anchors[:, None] - np.arange(len(self.states))) <= 2 * self.horizon] = np.inf
+        return np.where(distances.min(axis=1) < self.reaches[anchors], distances.argmin(axis=1), anchors)
+
+    def crashes(self, path: np.ndarray) -> bool:
+        """Whether a path [T, D] ends far more abruptly than the demonstrations, as a crash does beside a landing."""
+        return _abruptness(path, self.strides) > 2 * self.abruptness + 0.5
+
+    def ending_cost(self, path: np.ndarray) -> float:
+        """The cost of every step after a path [T, D] ends. A good ending costs less than lingering in its place."""
+        distance = float(self.distances(path[-1:], self.endings).min(initial=2 * FAR))
+        return FAR if self.crashes(path) else distance / 2
+
+
+def gait(path: np.ndarray) -> np.ndarray:
+    """[3, D] Each variable's mean, spread and mean step, over the later half of a path [T, D]."""
+    later = path[(len(path) - 1) // 2 :]
+    return np.array([later.mean(axis=0), later.std(axis=0), np.abs(np.diff(later, axis=0)).mean(axis=0)])
+
+
+def _abruptness(path: np.ndarray, strides: np.ndarray) -> float:
+    """How fast the median variable moves in the closing steps of a path [T, D], in strides [D]."""
+    return float(np.median(np.abs(np.diff(path[-CLOSING - 1 :], axis=0)).mean(axis=0) / strides))
