@@ -9,7 +9,7 @@ from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.learning.objective import endings
 from rhirl_gym.learning.objective.cleaning import LONG_STAY, last_quarter
 from rhirl_gym.learning.objective.cost import Objective
-from rhirl_gym.learning.objective.distances import ALIKE, NEAR, nearest
+from rhirl_gym.learning.objective.distances import ALIKE, FAR, NEAR, nearest
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.world import World
 from rhirl_gym.rewards.features import FeatureSet
@@ -45,7 +45,7 @@ def finishing(
     """The objective, with what its finale implies."""
     if objective.finale == "survive":  # if chance lasts too, that is no feat, and a gait is all that there is to learn
         easy = chance is not None and not (world.exact or world.finite or chance.terminated.any())
-        return replace(objective, by_chance=easy)
+        return replace(objective, by_chance=easy, spread=objective.spread * _looseness(objective))
     if chance and not world.finite and (good := endings.among_approaches(whole, features, chance)[0]):
         stops, ends = np.array([episode.observations[-1] for episode in whole]), chance.visits[chance.lasts]
         if task == "stay" or np.median(nearest(stops, ends[chance.terminated], NEAR * extents)) >= ALIKE:
@@ -57,6 +57,18 @@ def finishing(
         return objective
     rests = [np.median(features(last_quarter(episode))[:, : len(objective.spread)], axis=0) for episode in whole]
     return replace(objective, finals=subsample(np.array(rests)))
+
+
+def _looseness(objective: Objective) -> float:
+    """How much wider the units must be for one half of the demonstrated states to pass easily for the other.
+
+    Among many variables, such as those of other cars, no state is near another.
+    """
+    earlier, later = np.array_split(objective.visited, 2)
+    if not len(later):
+        return 1.0
+    gaps = np.linalg.norm((later[:, None] - earlier) / objective.spread, axis=2).min(axis=1)
+    return max(1.0, float(np.median(gaps)) / (ALIKE * FAR / 2))
 
 
 def _scatter(rows: np.ndarray, units: np.ndarray) -> float:
