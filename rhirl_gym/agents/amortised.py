@@ -78,7 +78,7 @@ class Amortised:
         assert self.network.effects is not None
         parts = zip(self.variables.items(), self.weights.tolist(), self.network.effects.tolist(), strict=True)
         found = [
-            Influence(name, f"keeps {words} to the route", [column], weight, effect)
+            Influence(name, f"follows the demonstrated {words}", [column], weight, effect)
             for column, ((name, words), weight, effect) in enumerate(parts)
         ]
         return sorted(found, key=lambda each: -each.effect)

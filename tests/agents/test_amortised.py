@@ -86,7 +86,7 @@ def test_its_reward_can_be_read(holder):
     assert holder.weights.sum() == pytest.approx(1)
     assert holder.reward(np.zeros(4)) > holder.reward([0.4, -0.4, 0.4, 0.4])
     assert {each.name: each.weight for each in holder.explain().influences}["s2"] == holder.weights[2]
-    assert "keeps s2 to the route" in str(holder.explain())
+    assert "follows the demonstrated s2" in str(holder.explain())
     paid = rg.LearnedReward(ENV, holder)
     paid.reset(seed=0)
     assert paid.step(np.full(4, 2.0))[1] > 0
