@@ -28,8 +28,6 @@ from rhirl_gym.threads import one_blas_thread
 
 STEPS_A_VARIABLE, MOST_STEPS = 14_000, 240_000
 """The network's practice: for each part of a state or of an action, and in all."""
-SURE_MATCH = 0.9
-"""Below it, the network is worth trying."""
 _DEFAULTS: dict[str, tuple] = {
     "horizon": (None, 2, "auto"),
     "model": (None, "learned"),
@@ -154,7 +152,7 @@ class Amortising(RewardLearner[Learned]):
         if not 0 < steps <= budget - budget // 4:
             return self._plan(demos, settings, report, progress)
         planned = self._plan(demos, replace(settings, practice_steps=budget // 4), report, progress)
-        if report.match is None or (report.match >= SURE_MATCH and not planned.fit.clone):
+        if report.match is None or (report.match == 1 and not planned.fit.clone):
             return planned
         rival = Report(model_steps=report.model_steps)
         try:
