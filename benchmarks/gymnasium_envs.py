@@ -80,12 +80,12 @@ def empty_room():
     """The agent's own view of 7 x 7 cells, each of three numbers."""
     from minigrid.wrappers import ImgObsWrapper
 
-    return ImgObsWrapper(gym.make("minigrid:MiniGrid-Empty-Random-6x6-v0"))
+    return gym.wrappers.FlattenObservation(ImgObsWrapper(gym.make("minigrid:MiniGrid-Empty-Random-6x6-v0")))
 
 
 def to_the_green_cell(view):
     """Ahead is up, from cell (3, 6). Draw level with the goal, then turn to it; turn right to look for it."""
-    for x, y in np.argwhere(view[:, :, 0] == 8):
+    for x, y in np.argwhere(view[::3].reshape(7, 7) == 8):
         return 2 if y < 6 else int(x > 3)
     return 1
 

@@ -22,9 +22,9 @@ from rhirl_gym.learning.hypotheses import refined, simplest
 from rhirl_gym.learning.objective.reading import Reading, read
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.posterior import Posterior
-from rhirl_gym.learning.refining import Stage
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import PRACTICE_SECONDS, PRACTICE_STEPS, Settings
+from rhirl_gym.learning.trying import Stage
 from rhirl_gym.learning.world import World, reconcile
 from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY

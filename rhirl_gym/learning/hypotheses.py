@@ -11,9 +11,10 @@ from rhirl_gym.learning.controller import Fit
 from rhirl_gym.learning.objective.detours import evident_route, missed_route
 from rhirl_gym.learning.objective.reading import Reading
 from rhirl_gym.learning.objective.route import Route
-from rhirl_gym.learning.refining import Stage, Tried
+from rhirl_gym.learning.refining import persevere, rehearse, rehearse_for_real
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings, Settings
+from rhirl_gym.learning.trying import Stage, Tried
 from rhirl_gym.learning.world import World
 from rhirl_gym.progress import silent
 from rhirl_gym.rollouts.record import Policies
@@ -56,7 +57,7 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     if objective.by_chance and not objective.route:
         stage.report.notes.append("Random actions turn out as well, so it went by the demonstrated actions alone.")
         return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
-    tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else stage.rehearse(fit, demos)
+    tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else rehearse(stage, fit, demos)
     smooth = not (world.finite or objective.route or settings.hidden or settings.leaf_value) and fit.horizon != 0
     if not tried.good and demos and smooth and objective.finale != "survive":
         valued = fitting.fit_leaf(world, settings, fit, demos)
@@ -65,10 +66,10 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     if not (tried.good or world.exact) and demos and tried.cost < np.inf:
         cloned = _best_clone(stage, fit, demos, tried.match)
     if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
-        tried = stage.persevere(tried)
+        tried = persevere(stage, tried)
     enough = max(tried.match, cloned.match) >= 0.5 if world.simulates else cloned.good
     if not (world.exact or enough):
-        tried = stage.rehearse_for_real(tried)
+        tried = rehearse_for_real(stage, tried)
     return tried.unless_beaten(cloned)
 
 
@@ -81,7 +82,7 @@ def goal_seekers(
         plain = Settings(seed=settings.seed, features=settings.features, action_features=settings.action_features)
         in_model = replace(world, exact=True)
         stage = Stage(in_model, plain, in_model.in_model(np.random.default_rng(0)), Report(), silent)
-        fit = stage.rehearse(fitting.fit_goal(world, plain, reading, reading.demos, Report(), silent)).fit
+        fit = rehearse(stage, fitting.fit_goal(world, plain, reading, reading.demos, Report(), silent)).fit
         return stage.controller(fit).policies(fit.weights[None])
 
     is_default = isinstance(settings, Settings) and settings.rehearse and settings.horizon != 0 and not settings.hurry

@@ -60,7 +60,7 @@ class Rehearsal:
             spent = 1 - self.practice.steps_left / budget if budgeted else 0
             progress("rehearsing", max(done, int(rounds * spent)), rounds)
             candidates = search.ask(CANDIDATES, rng)
-            costs, matches, _ = self.compare(policies, candidates, n_starts)
+            costs, matches = self.compare(policies, candidates, n_starts)
             elites = costs.argsort(kind="stable")[:ELITES]
             search = search.tell(candidates[elites])
             found += [search.mean] if budgeted else [search.mean, candidates[elites[0]]]  # on few starts, best is luck
@@ -69,7 +69,7 @@ class Rehearsal:
         return np.array(found).reshape(-1, len(search.mean))
 
     def compare(self, policies: Candidates, candidates: np.ndarray, n_starts: int) -> tuple[np.ndarray, ...]:
-        """The mean cost, share of matches and mean steps, each [C], of weights [C, P], from the same fresh starts."""
+        """The mean cost and the share of matches, each [C], of weights [C, P], from the same fresh starts."""
         n_starts = self._affordable(n_starts, len(candidates))
         rollouts = self.practice.run(policies(candidates), len(candidates), n_starts, self.max_steps)
         verdict = self.judge(rollouts)
@@ -77,7 +77,7 @@ class Rehearsal:
         best = costs.mean(axis=1).argmin()
         needed = np.where(matches[best], rollouts.steps.reshape(-1, n_starts)[best], self.max_steps).max()
         self.max_steps = min(max((2 * self.max_steps + 3 * needed) // 4, LEAST_STEPS), self.step_limit)
-        return costs.mean(axis=1), matches.mean(axis=1), rollouts.steps.reshape(-1, n_starts).mean(axis=1)
+        return costs.mean(axis=1), matches.mean(axis=1)
 
     def _affordable(self, n_starts: int, n_candidates: int) -> int:
         """How many of `n_starts` the rest of the budget can give each candidate."""

@@ -28,9 +28,9 @@ from rhirl_gym.learning.hypotheses import goal_seekers
 from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.detours import evident_route, missed_route
 from rhirl_gym.learning.objective.reading import read
-from rhirl_gym.learning.refining import FINAL_STARTS
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import PRACTICE_STEPS
+from rhirl_gym.learning.trying import FINAL_STARTS
 from rhirl_gym.learning.world import World, reconcile
 from rhirl_gym.models.dynamics import SAMPLES
 from rhirl_gym.planning.budget import MAX_MEMORY
