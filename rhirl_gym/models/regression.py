@@ -49,14 +49,12 @@ class RegressionModel(LearnedModel):
         }
 
     def step(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.blank:
+            raise ValueError("this model has not been learned yet; call fit(demos) first")
         states, actions = np.ascontiguousarray(states, np.float64), np.ascontiguousarray(actions, np.int64)
         if states.shape != (len(actions), self.spaces.size):
             raise ValueError(f"expected states [{len(actions)}, {self.spaces.size}], got {list(states.shape)}")
-        return _step(states, actions, self._pairs, *self.arrays.values())
-
-    def ends(self, next_states: np.ndarray) -> np.ndarray:
-        """Whether arriving in each of `next_states` [N, D] ends the episode."""
-        return _terms(next_states, self._pairs, self.arrays["frame"]) @ self.arrays["ending"] > 0
+        return _step(states, actions, self._pairs, *self._laid_out)
 
     def learn(self, transitions: Transitions) -> None:
         size, n_terms = self.spaces.size, len(self._pairs)
@@ -77,6 +75,8 @@ class RegressionModel(LearnedModel):
         if any(arrays[name].shape != shape for name, shape in self._shapes.items()):
             raise ValueError(f"the learned model does not fit an environment with {self.spaces}")
         self._arrays = {name: np.ascontiguousarray(arrays[name], np.float64) for name in self._shapes}
+        frame, drift, effects, ending = self._arrays.values()
+        self._laid_out = frame, drift.T.copy(), effects.swapaxes(1, 2).copy(), ending
 
 
 def _robust_fit(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:
@@ -124,15 +124,28 @@ def _step(
     effects: np.ndarray,
     ending: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    terms, next_states = _terms(states, pairs, frame), np.empty(states.shape)
+    """`drift` and `effects` come with their last two axes swapped, so that each sum runs along memory."""
+    terms, next_states, drifted = _terms(states, pairs, frame), np.empty(states.shape), np.empty(states.shape[1])
     for n, action in enumerate(actions):
         if not 0 <= action < len(effects):
             raise ValueError("the model was given an action that the environment does not have")
+        fresh = n == 0  # a lookahead asks about each action in one state, and they share the drift
         for d in range(states.shape[1]):
+            fresh |= states[n, d] != states[n - 1, d]
+        for d in range(states.shape[1]):
+            if fresh:
+                change = 0.0
+                for q in range(len(pairs)):
+                    change += terms[n, q] * drift[d, q]
+                drifted[d] = states[n, d] + change
             change = 0.0
-            for q in range(len(pairs)):
-                change += terms[n, q] * drift[q, d]
-            for i in range(effects.shape[1]):
-                change += terms[n, i] * effects[action, i, d]
-            next_states[n, d] = states[n, d] + change
-    return next_states, (_terms(next_states, pairs, frame) * ending).sum(axis=1) > 0
+            for i in range(effects.shape[2]):
+                change += terms[n, i] * effects[action, d, i]
+            next_states[n, d] = drifted[d] + change
+    terms, terminated = _terms(next_states, pairs, frame), np.empty(len(states), np.bool_)
+    for n in range(len(states)):
+        score = 0.0
+        for q in range(len(pairs)):
+            score += terms[n, q] * ending[q]
+        terminated[n] = score > 0
+    return next_states, terminated
