@@ -20,6 +20,7 @@ ABLATIONS = {
     "objective.cost.STRAYING": (0, "cruise"),
     "objective.cost.MISSING": (0, "cruise"),
     "objective.cost.AVOIDED": (0, "navigation"),
+    "objective.route.TIGHT": (0, "lander-eight"),
     "objective.route.LEAD": (0, "lander-eight"),
     "objective.consensus.WHOLE_STATE": (0, "car-swing"),
     "objective.consensus.MARGIN": (0, "lander-slalom"),

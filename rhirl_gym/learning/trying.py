@@ -63,7 +63,7 @@ class Stage:
         """Of weights [C, P], the cheapest of those that do the lesson about as often as any; nearest to the posterior
         if they cost about the same."""
         controller, candidates = self.controller(fit), fit.weights[None] if candidates is None else candidates
-        n_starts = self.final_starts(fit, controller) // (3 if controller.route else 1)
+        n_starts = self.final_starts(fit, controller) // (2 if controller.route else 1)
         trial = self.rehearsal(fit, controller, self.truth)
         trial.max_steps = max_steps or min(2 * trial.max_steps, trial.step_limit)
         if self.world.simulator and len(candidates) > SHORTLIST:  # the first stays, in case the simulator is wrong

@@ -18,6 +18,8 @@ GATE = 0.04
 """The share of the world's extent within which a waypoint must be passed for the phase to move beyond it."""
 FURTHEST = 0.2
 """A target that is further away than this share of the extent is brought this near. Saved weights rely on that."""
+TIGHT = 0.5
+"""What it counts for to pass the waypoints only loosely. That keeps every lap tight, and not just the best."""
 LAP_PACE, ON_LOOP = 0.6, 0.7
 """Laps count if they have this share of the demonstrator's pace, and spend this share of the time near the loop."""
 
@@ -88,9 +90,12 @@ class Route:
         time for; how far it strays from a loop once it has had time to join; and how widely it misses the waypoints."""
         places, visits, lanes, steps = self.path[self.waypoints], rollouts.visits, rollouts.lanes, rollouts.steps
         laps = np.maximum(LAP_PACE * steps / self.lap_steps, 1) if self.lap_steps else 1
-        way = places, self.extents, bool(self.lap_steps), self.radius(NEAR)
-        progress = np.minimum(_passed(*way, rollouts.transitions.states, steps) / np.floor(laps * len(places)), 1)
-        strayed, units = np.zeros(len(steps)), self.extents * NEAR
+
+        def passed(within: float) -> np.ndarray:
+            way = places, self.extents, bool(self.lap_steps), self.radius(within)
+            return np.minimum(_passed(*way, rollouts.transitions.states, steps) / np.floor(laps * len(places)), 1)
+
+        progress, strayed, units = passed(NEAR), np.zeros(len(steps)), self.extents * NEAR
         if self.lap_steps:
             late = rollouts.times >= steps[lanes] // 3
             visits, lanes = visits[late], lanes[late]
@@ -98,7 +103,7 @@ class Route:
             strayed = np.bincount(lanes, off) / counts
             progress *= np.minimum(np.bincount(lanes, off * FAR < 1) / counts / ON_LOOP, 1)
         missed = 2 * chamfer(visits, lanes, len(steps), places, units)[1].mean(axis=1)
-        return progress, FAR * strayed, missed
+        return progress, FAR * strayed, missed + TIGHT * (1 - passed(NEAR / 2))
 
     def radius(self, share: float) -> float:
         return 0.0 if self.exact else share
