@@ -125,6 +125,8 @@ class Objective:
         ended_well, ended_badly = rollouts.terminated & well, rollouts.terminated & ~well
         if self.ends:
             finished, shortfall = ended_well, 1.0 * ~ended_well
+            if route and len(self.spread):  # no style shows the way on from the route's end
+                shortfall *= 1 + nearest(columns[rollouts.lasts], self.finals, FAR * self.tolerance)
         elif self.finale == "survive":
             finished = ~ended_badly & in_style
             shortfall = ended_badly * (1 - steps / steps.max() / 2)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rhirl_gym.arrays import subsample
+from rhirl_gym.arrays import spread_of, subsample
 from rhirl_gym.demos.episodes import Episode
 from rhirl_gym.learning.objective import endings
 from rhirl_gym.learning.objective.cleaning import LONG_STAY, last_quarter
@@ -25,9 +25,10 @@ def finale_of(
     rests = [last_quarter(episode) for episode in whole]
     rested = np.mean([len(rest) > LONG_STAY / 2 and _scatter(rest, units) < 1 for rest in rests]) > 0.5
     perilous = chance is not None and endings.perilous(whole, chance)
-    settled_elsewhere = rested and np.median(np.linalg.norm((stops - starts) / units, axis=1)) >= 2.5
-    if perilous and endings.in_the_midst(whole).mean() >= 0.5 and not settled_elsewhere:
-        return "survive"  # they went nowhere, where lasting is a feat
+    if chance and perilous:
+        gone = np.linalg.norm((stops - starts) / np.where(np.isfinite(units), units, spread_of(chance.visits)), axis=1)
+        if np.median(gone) < 2.5 or (not rested and endings.in_the_midst(whole).mean() >= 0.5):
+            return "survive"  # they went nowhere, where lasting is a feat
     if _scatter(stops, loop.strides / 4 if loop and not rested else 2 * units) < 1:
         return "stay" if rested else "reach" if len(whole) > 1 and not timed_out else "survive"
     return None if rested and not perilous else "survive"
