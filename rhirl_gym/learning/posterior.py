@@ -74,18 +74,22 @@ def feature_scales(likelihood: Likelihood, size: int) -> np.ndarray:
 
 
 def fit_map(
-    likelihood: Likelihood, scales: np.ndarray, start: np.ndarray | None = None, counts: np.ndarray | None = None
+    likelihood: Likelihood,
+    scales: np.ndarray,
+    start: np.ndarray | None = None,
+    counts: np.ndarray | None = None,
+    mean: np.ndarray | float = 0.0,
 ) -> Estimate:
-    """Maximise the posterior by L-BFGS, from `start` [P] or zero. `counts` [N] says how much each step counts."""
+    """Maximise the posterior by L-BFGS, from `start` [P] or the prior's `mean`. Steps have `counts` [N]."""
     from scipy.optimize import minimize
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = likelihood(scaled / scales, counts)
+        value, gradient = likelihood(mean + scaled / scales, counts)
         return PRECISION / 2 * scaled @ scaled - value, PRECISION * scaled - gradient / scales
 
-    scaled = np.zeros(len(scales)) if start is None else start * scales
+    scaled = np.zeros(len(scales)) if start is None else (start - mean) * scales
     found = minimize(loss, scaled, jac=True, method="L-BFGS-B", options={"maxiter": MAX_ITERATIONS, "ftol": 1e-7})
-    return Estimate(found.x / scales, bool(found.success))
+    return Estimate(mean + found.x / scales, bool(found.success))
 
 
 def ascend(likelihood: Likelihood, size: int, learning_rate: float, steps: int, progress: Progress) -> Estimate:

@@ -5,7 +5,6 @@ regulator's value is a quadratic in the offset from the target, as the reward is
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -61,8 +60,7 @@ def _for_goal(world: World, fit: Fit, leg: Leg, demos: Demos) -> np.ndarray:
     values = _values(world.dynamics, demos.states, units, np.ones(len(units)), GOAL_EFFORTS, leg, target.__add__)
     likelihood = Likelihood(leg.planner, demos.states, demos.actions)
     means = [firmness * value for value in _unit(values, fit.scales) for firmness in FIRMNESS]
-    about: list[Any] = [lambda weights, counts, mean=mean: likelihood(mean + weights, counts) for mean in means]
-    return np.add(means, [fit_map(each, fit.scales).weights for each in about])
+    return np.array([fit_map(likelihood, fit.scales, mean=mean).weights for mean in means])
 
 
 def _values(

@@ -60,6 +60,12 @@ def test_a_corner_that_each_flight_takes_at_its_own_speed_is_kept():
     np.testing.assert_allclose(route.path[route.waypoints, :2], SQUARE[1:3], atol=0.06)
 
 
+def test_a_crash_where_a_touchdown_was_stopped_is_no_calm_ending():
+    good = endings.GoodEndings(np.array([[0.0, 0.0], [0.1, 1.0]]), np.ones(2), 3, calm=True)
+    rested, crashed = good.mismatch(rollouts([[0, 0]] * 4, [[0.2, 1], [0.1, 1], [0.1, 1], [0, 0]]), AS_IS)
+    assert rested == 0 and crashed >= 0.5
+
+
 def test_a_few_landings_outweigh_more_crashes():
     tries = [descent(0, 1.6, 12)] * 3 + [descent(0.4, 0.05, 50)] * 2
     good, well = endings.among_approaches(tries, AS_IS, CRASHES)

@@ -21,6 +21,8 @@ CLOSING = 0.1
 """The share of an episode that shows how it ends. A crash and a landing may well stop in the same state."""
 PERILOUS = 0.5
 """The share of random episodes that must end otherwise, and sooner, for the manner of ending to matter."""
+JOLT = 0.5
+"""A change in one step, in the spreads of the features, that only an impact makes."""
 LONGEST = 1000
 _EXACTLY = 1e-4
 
@@ -33,6 +35,8 @@ class GoodEndings:
     """[F] The units of distance from them."""
     steps: int
     """How many last steps count."""
+    calm: bool = False
+    """Whether no jolt may come just before the ending. A crash stops where a touchdown does, but ends at once."""
 
     def holds(self, columns: np.ndarray) -> np.ndarray:
         """Whether each row of features [N, F] is like a good ending's."""
@@ -42,7 +46,9 @@ class GoodEndings:
         """From 0 to 1: how unlike a good ending each rollout's last steps are [L]."""
         rows = rollouts.lasts[:, None] - np.minimum(np.arange(self.steps), rollouts.steps[:, None] - 1)
         closings = features(rollouts.visits[rows.ravel()])
-        return nearest(closings, self.closings, width * self.units).reshape(rows.shape).mean(axis=1)
+        mismatch = nearest(closings, self.closings, width * self.units).reshape(rows.shape).mean(axis=1)
+        changes = np.diff((closings / self.units).reshape(*rows.shape, -1), axis=1)
+        return np.maximum(mismatch, self.calm * ALIKE * (np.abs(changes) > JOLT).any(axis=(1, 2)))
 
     def found(self, chance: Rollouts, features: FeatureSet) -> bool:
         """Whether chance seldom ends in any other way."""

@@ -52,7 +52,7 @@ def finishing(
         if task == "stay" or np.median(nearest(stops, ends[chance.terminated], NEAR * extents)) >= ALIKE:
             return replace(objective, endings=good)  # it may end where they were stopped
         closings = features(subsample(np.concatenate([episode.observations[-3:] for episode in whole])))
-        good = replace(good, closings=closings)  # they were stopped just short of an ending, as after a touchdown
+        good = replace(good, closings=closings, calm=True)  # they were stopped just short of it, as after a touchdown
         return replace(objective, finale="reach", ends=True, endings=good)
     if objective.finale == "reach":
         return objective
