@@ -102,6 +102,7 @@ def test_sure_signs_hold_across_seeds_and_unseen_features_stay_at_zero():
     bounds, absent = agents[0].weight_intervals(), agents[0].feature_names.index("green")
     sure = bounds.prod(axis=1) > 0
     assert sure.any() and bounds[absent, 0] == -bounds[absent, 1] < -1
+    assert 1.96 * agents[0].posterior_samples(2000)[:, absent].std() == pytest.approx(bounds[absent, 1], rel=0.1)
     for agent in agents:
         assert agent.weights[absent] == 0 and (np.sign(agent.weights) == np.sign(bounds[:, 0]))[sure].all()
 

@@ -127,7 +127,8 @@ def test_the_watch_and_plot_commands(agent, demos, gif, tmp_path, monkeypatch):
     rhirl("watch walk.agent --gif out.gif --start 0,0 --set layout=.B --beside walk.agent")
     assert (frames_of(gif)[0] != alone).any()
     rhirl("plot walk.agent --demos walks.jsonl --start 0,0 --start 1,0 --out walk.svg")
-    assert all(name in (tmp_path / "walk.svg").read_text() for name in ("demonstrations", *agent.feature_names))
+    drawn = "demonstrations", "What matters", agent.explain().influences[0].name
+    assert all(words in (tmp_path / "walk.svg").read_text() for words in drawn)
 
 
 def test_mistakes_leave_the_old_gif_whole(agent, demos, gif):
