@@ -55,7 +55,8 @@ def common_loop(walks: list[np.ndarray], extents: np.ndarray, exact: bool) -> Ro
     timed = [(path[lap], np.ptp(kept[lap])) for path, kept, own in zip(paths, times, found, strict=True) for lap in own]
     usual = np.quantile([len(lap) for lap, _ in timed], 0.4, method="lower")
     timed = [pair for pair in timed if 0.7 * usual < len(pair[0]) < 1.4 * usual]
-    laps = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap, _ in timed[:MOST_PATHS]]
+    laps = [timed[number][0] for number in subsample(np.arange(len(timed)), MOST_PATHS)]
+    laps = [np.roll(lap, -_outermost(lap / extents), axis=0) for lap in laps]
     if exact:
         path = _trodden_by_all(_best_trodden(laps, paths), paths)
         waypoints = np.arange(len(path))
@@ -167,8 +168,8 @@ def _outermost(places: np.ndarray) -> int:
 
 
 def _laps(places: np.ndarray, states: np.ndarray) -> list[slice]:
-    """The laps that end at a few points late in a path, since any one of them may have gone wrong."""
-    ends = {int(share * len(places)) for share in (0.7, 0.8, 0.9, 1)} - {0}
+    """The laps that end at several points in a path's later half, since any one of them may have gone wrong."""
+    ends = {int(share * len(places)) for share in np.linspace(0.5, 1, 7)} - {0}
     return [slice(end - length, end) for end in sorted(ends) if (length := _lap(places[:end], states[:end]))]
 
 
