@@ -167,3 +167,12 @@ def test_a_plain_landing_is_no_route():
     agent = rg.RHIRL(env).fit(demos := rg.scripted_demos(env))
     assert agent.task == "reach" and agent.predict(demos.states)[1] is None
     assert agent.report.log_likelihood == pytest.approx(agent.log_likelihood(demos))
+
+
+def test_a_start_that_all_walks_share_is_no_waypoint():
+    lesson = LESSONS["lake-4-firm"](7007)
+    agent = rg.RHIRL(lesson.env).fit(lesson.demos)
+    assert agent.task == "reach" and agent.report.match == 1
+    lake = gym.make("FrozenLake-v1", desc=["SF", "FG"], is_slippery=False)
+    with pytest.raises(ValueError, match="all pass some place on their way"):
+        rg.RHIRL(lake, task="route").fit([rg.Episode([0, 1, 3], [2, 1], True), rg.Episode([0, 2, 3], [1, 2], True)])

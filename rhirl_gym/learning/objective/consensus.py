@@ -39,7 +39,7 @@ def common_way(walks: list[np.ndarray], extents: np.ndarray, exact: bool, ends: 
         arriving = np.logical_and.accumulate(arriving[::-1])[::-1]
         waypoints = corners(path / extents, np.where(arriving | (gaps > NEAR), np.inf, gaps))
         waypoints = np.append(waypoints, len(path) - 1) if not ends and gaps[-1] <= NEAR else waypoints
-    if not len(waypoints):
+    if (path[waypoints, None] == [walk[0] for walk in walks]).all():  # none, or only where they all began
         return None
     shared = gaps[: waypoints[0]][::-1][:MARGIN] <= NEAR
     entry = waypoints[0] - int(np.append(shared, False).argmin())

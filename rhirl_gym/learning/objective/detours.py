@@ -84,7 +84,7 @@ def missed_route(
 def _evidence(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> np.ndarray:
     """[W] That each waypoint was meant, from a goal-seeker's rollouts: how far it is out of that agent's way."""
     places = way.path[way.waypoints]
-    misses = chamfer(rollouts.visits, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
+    misses = chamfer(rollouts.transitions.states, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
     if way.exact:
         out_of_the_way = bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
         return np.where(misses.max(axis=0) > 1e-6, float(out_of_the_way), 0.0)

@@ -15,6 +15,9 @@ from rhirl_gym.learning.world import World
 from rhirl_gym.rewards.features import FeatureSet
 from rhirl_gym.rollouts.record import Rollouts
 
+LASTING = 0.75
+"""The share of the demonstrations' length for which random actions may last, before lasting is no feat."""
+
 
 def finale_of(
     whole: list[Episode], extents: np.ndarray, loop: Route | None, chance: Rollouts | None, timed_out: bool
@@ -45,7 +48,8 @@ def finishing(
 ) -> Objective:
     """The objective, with what its finale implies."""
     if objective.finale == "survive":  # if chance lasts too, that is no feat, and a gait is all that there is to learn
-        easy = chance is not None and not (world.exact or world.finite or chance.terminated.any())
+        lasts = chance is not None and chance.steps.mean() > LASTING * min(objective.lengths[1], endings.LONGEST)
+        easy = bool(lasts) and not (world.exact or world.finite)
         return replace(objective, by_chance=easy, spread=objective.spread * _looseness(objective))
     if chance and not world.finite and (good := endings.among_approaches(whole, features, chance)[0]):
         stops, ends = np.array([episode.observations[-1] for episode in whole]), chance.visits[chance.lasts]
