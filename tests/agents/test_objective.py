@@ -50,6 +50,8 @@ def test_a_landing_is_no_fall_but_a_crash_that_was_put_off_is():
 def test_an_ending_in_the_midst_of_going_on_is_a_fall():
     bobbing = np.column_stack([5 + np.sin(np.arange(201) / 3), np.cos(np.arange(201) / 3)])
     assert endings.falls([rg.Episode(bobbing, [0] * 200, terminated=True)], CRASHES) == 1
+    bobbing[-5:] = 5, 0
+    assert endings.falls([rg.Episode(bobbing, [0] * 200, terminated=True)], CRASHES) == 0
 
 
 def test_a_corner_that_each_flight_takes_at_its_own_speed_is_kept():

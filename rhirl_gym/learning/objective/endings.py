@@ -117,7 +117,7 @@ def perilous(episodes: list[Episode], chance: Rollouts) -> bool:
 
 def falls(episodes: list[Episode], chance: Rollouts) -> float:
     """The share of these ended episodes that ran into a limit at which chance ends too, without slowing for it, or
-    that were getting nowhere."""
+    that were getting nowhere and never came to rest."""
     going_on = np.vstack([chance.transitions.states, *(episode.states for episode in episodes)])
     low, high = going_on.min(axis=0), going_on.max(axis=0)
 
@@ -133,7 +133,12 @@ def falls(episodes: list[Episode], chance: Rollouts) -> float:
         gentle = np.maximum(0.75 * np.median(speeds, axis=0), 0.3 * np.median(crashes, axis=0))
         return bool((fatal & crossed(path[-1]) & (speeds[-1] > gentle)).any())
 
-    return float(np.mean([fell(episode.observations) for episode in episodes] | in_the_midst(episodes)))
+    return float(
+        np.mean(
+            [fell(episode.observations) for episode in episodes]
+            | (in_the_midst(episodes) & (_last_paces(episodes) > 0.3))
+        )
+    )
 
 
 def in_the_midst(episodes: list[Episode]) -> np.ndarray:
@@ -146,9 +151,14 @@ def in_the_midst(episodes: list[Episode]) -> np.ndarray:
 
 def headlong(episodes: list[Episode]) -> bool:
     """Whether most of them ended no slower than they usually went, unlike a landing."""
+    return bool(np.mean(_last_paces(episodes) > 0.9) >= 0.5)
+
+
+def _last_paces(episodes: list[Episode]) -> np.ndarray:
+    """[E] How fast each went in its last steps, as a share of its usual speed."""
     units = spread_of(np.concatenate([episode.observations for episode in episodes]))
     speeds = [np.linalg.norm(np.diff(episode.observations, axis=0) / units, axis=1) for episode in episodes]
-    return bool(np.mean([speed[-3:].mean() > 0.9 * np.median(speed) for speed in speeds]) >= 0.5)
+    return np.array([speed[-3:].mean() / (np.median(speed) + 1e-12) for speed in speeds])
 
 
 def before_the_fall(episode: Episode) -> Episode:
