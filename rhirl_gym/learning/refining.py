@@ -40,7 +40,7 @@ def rehearse(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
             return tried
     practice = world.in_model(np.random.default_rng(stage.settings.seed))
     tried = _search(stage, fit, controller, practice, keeps_signs=not stage.settings.hurry)
-    for attempt in range(1, 1 + RETRIES * (world.trusted and not (world.finite or stage.settings.hurry))):
+    for attempt in range(1, 1 + RETRIES * (world.trusted and not world.finite)):
         if not tried.good or (controller.route and tried.match < 1 and attempt == 1):  # a rare stall is worth a search
             tried = tried.unless_beaten(_search(stage, tried.fit, controller, practice, tried.good, attempt))
     return tried
