@@ -1,8 +1,10 @@
 """What every agent shares: `fit`, SB3's `predict`, and `save`."""
 
+import inspect
 import operator
 import os
 import time
+import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -213,7 +215,7 @@ class Agent(ABC, Generic[Learned]):
         report.cpu_seconds += 0 if started is None else time.process_time() - started
         self._fitted = _Fitted(learned, report)
         for warning in report.warnings if started is not None else ():
-            warnings.warn(warning, PoorFitWarning, stacklevel=3)
+            warnings.warn(warning, PoorFitWarning, stacklevel=_callers_level())
         return self
 
     def _phases(self, states: np.ndarray, memory: Any = None, episode_start: Any = None) -> tuple[Any, Any]:
@@ -262,3 +264,9 @@ class Agent(ABC, Generic[Learned]):
     @cached_property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.seed)
+
+
+def _callers_level() -> int:
+    """The `stacklevel` at which a warning from this function's caller names the user's own line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next((level for level, name in enumerate(modules) if not name.startswith("rhirl_gym.")), 1)
