@@ -5,6 +5,7 @@ share one quadratic drift, whose error cancels between them, and each adds only 
 """
 
 import warnings
+from functools import cached_property
 
 import numpy as np
 
@@ -49,8 +50,6 @@ class RegressionModel(LearnedModel):
         }
 
     def step(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.blank:
-            raise ValueError("this model has not been learned yet; call fit(demos) first")
         states, actions = np.ascontiguousarray(states, np.float64), np.ascontiguousarray(actions, np.int64)
         if states.shape != (len(actions), self.spaces.size):
             raise ValueError(f"expected states [{len(actions)}, {self.spaces.size}], got {list(states.shape)}")
@@ -75,8 +74,12 @@ class RegressionModel(LearnedModel):
         if any(arrays[name].shape != shape for name, shape in self._shapes.items()):
             raise ValueError(f"the learned model does not fit an environment with {self.spaces}")
         self._arrays = {name: np.ascontiguousarray(arrays[name], np.float64) for name in self._shapes}
-        frame, drift, effects, ending = self._arrays.values()
-        self._laid_out = frame, drift.T.copy(), effects.swapaxes(1, 2).copy(), ending
+        vars(self).pop("_laid_out", None)
+
+    @cached_property
+    def _laid_out(self) -> tuple[np.ndarray, ...]:
+        frame, drift, effects, ending = self.arrays.values()
+        return frame, drift.T.copy(), effects.swapaxes(1, 2).copy(), ending
 
 
 def _robust_fit(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:

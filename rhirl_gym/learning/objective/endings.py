@@ -47,8 +47,10 @@ class GoodEndings:
         rows = rollouts.lasts[:, None] - np.minimum(np.arange(self.steps), rollouts.steps[:, None] - 1)
         closings = features(rollouts.visits[rows.ravel()])
         mismatch = nearest(closings, self.closings, width * self.units).reshape(rows.shape).mean(axis=1)
+        if not self.calm:
+            return mismatch
         changes = np.diff((closings / self.units).reshape(*rows.shape, -1), axis=1)
-        return np.maximum(mismatch, self.calm * ALIKE * (np.abs(changes) > JOLT).any(axis=(1, 2)))
+        return np.maximum(mismatch, ALIKE * (np.abs(changes) > JOLT).any(axis=(1, 2)))
 
     def found(self, chance: Rollouts, features: FeatureSet) -> bool:
         """Whether chance seldom ends in any other way."""
