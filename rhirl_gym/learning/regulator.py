@@ -77,17 +77,22 @@ def _values(
     The model is linearised `along` states [N, D]. An offset of one of the `units` [D] has `costs` [D], and `placed`
     makes the leg's states of offsets [N, D].
     """
-    from scipy.linalg import solve_discrete_are
-
     drift, effects = _linearised(dynamics, subsample(along, 100), units)
-    forms = [
-        solve_discrete_are(DISCOUNT * drift, effects, np.diag(costs), effort * np.eye(dynamics.n_actions))
-        for effort in efforts
-    ]
+    forms = [_form(drift, effects, costs, effort) for effort in efforts]
     offsets = np.random.default_rng(0).standard_normal((PROBES, len(units)))
     states, values = placed(offsets * units), np.array([-(offsets @ form * offsets).sum(axis=1) for form in forms]).T
     columns = leg.planner.reward.columns(states, np.zeros(PROBES, int), states, np.zeros(PROBES, bool))
     return np.linalg.lstsq(columns - columns.mean(axis=0), values - values.mean(axis=0))[0].T
+
+
+def _form(drift: np.ndarray, effects: np.ndarray, costs: np.ndarray, effort: float) -> np.ndarray:
+    """[D, D] The cost to go. If something grows that no action can hold, there is none, and a step's cost stands in."""
+    from scipy.linalg import solve_discrete_are
+
+    try:
+        return solve_discrete_are(DISCOUNT * drift, effects, np.diag(costs), effort * np.eye(effects.shape[1]))
+    except np.linalg.LinAlgError:
+        return np.diag(costs)
 
 
 def _unit(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pytest
 import rhirl_gym as rg
 from benchmarks.gymnasium_envs import ROWS, demonstrations
 from benchmarks.scale import route
+from rhirl_gym.learning import regulator
 from rhirl_gym.models.arrays import Transitions
 from rhirl_gym.models.regression import RegressionModel
 from rhirl_gym.models.simulator import Simulator
@@ -57,3 +58,8 @@ def test_one_flight_lands_gymnasiums_lander_in_few_real_steps():
 def test_a_route_through_many_variables_is_followed():
     agent, demos = route(episodes=3, size=20)
     assert agent.fit(demos).report.match == 1
+
+
+def test_a_variable_that_grows_whatever_is_done_does_not_stop_the_regulator():
+    form = regulator._form(np.diag([1.0, 1.1]), np.array([[1.0, -1.0], [0.0, 0.0]]), np.ones(2), 1.0)
+    np.testing.assert_array_equal(form, np.eye(2))
