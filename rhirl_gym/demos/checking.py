@@ -63,7 +63,7 @@ def as_indices(demos: Demos, spaces: Spaces) -> Demos:
 
 def doubts(demos: Demos, env: gym.Env) -> list[str]:
     """A sentence for each sign that episodes of the right shape were not recorded in `env` as it is."""
-    found, limit = [], step_limit(env)
+    found, limit, spaces = [], step_limit(env), Spaces.of(env)
     if long := [number for number, episode in enumerate(demos) if limit and len(episode) > limit]:
         found.append(
             f"{demos.place(long[0])}: {len(demos[long[0]])} steps, but the environment stops after {limit}. Were "
@@ -71,16 +71,16 @@ def doubts(demos: Demos, env: gym.Env) -> list[str]:
         )
     low, high = bounds(env.observation_space)
     slack = OUTSIDE_SHARE * np.where(np.isfinite(high - low), high - low, 1.0)
-    for number, episode in enumerate(() if Spaces.of(env).n_states else demos):
-        if len(outside := np.argwhere((episode.states < low - slack) | (episode.states > high + slack))):
-            step, column = outside[0]
+    for number, episode in enumerate(() if spaces.n_states else demos):
+        if (outside := (episode.states < low - slack) | (episode.states > high + slack)).any():
+            step, column = np.argwhere(outside)[0]
             found.append(
                 f"{demos.place(number, step)}: value {column} of the observation is {episode.states[step, column]:g}, "
                 f"outside the environment's {low[column]:g} to {high[column]:g}. Are the columns in another order, or "
                 "in other units?"
             )
             break
-    if (ranges := Spaces.of(env).ranges) and not isinstance(demos[0], EncodedEpisode):
+    if (ranges := spaces.ranges) and not isinstance(demos[0], EncodedEpisode):
         actions = demos.actions.reshape(-1, ranges.size)
         if (np.abs(actions - ranges.clipped(actions)) > np.subtract(ranges.high, ranges.low)).mean(axis=0).max() > 0.25:
             found.append(

@@ -66,7 +66,9 @@ class Episode:
     @property
     def next_states(self) -> np.ndarray:
         """The observation [T, D] that each action led to; NaN if the last is missing."""
-        return np.vstack([self.observations[1:], np.full_like(self.observations[:1], np.nan)])[: len(self)]
+        next_states = np.full(self.states.shape, np.nan)
+        next_states[: len(self.observations) - 1] = self.observations[1:]
+        return next_states
 
     def __len__(self) -> int:
         return len(self.actions)

@@ -23,8 +23,8 @@ def mend(
     """Realign states that were logged after their action, and cut rows that run past the ending.
 
     Returns the demonstrations, which are the same object if they are clean, and a sentence for each thing that was
-    mended or is in doubt. Call it after `check_spaces` and before `check_dynamics`. It costs three model steps for
-    each demonstrated one.
+    mended or is in doubt. Call it after `check_spaces` and before `check_dynamics`. It costs two model steps for
+    each demonstrated one, and a third if any is realigned.
 
     Any model can show a misalignment, as it need only predict better with one action than with another. An `exact`
     model's endings overrule each episode. An inexact one's are rough, so they count only if no episode is marked as
@@ -33,9 +33,11 @@ def mend(
     """
     notes: list[str] = []
     try:
-        frozen = _frozen(demos, dynamics)
-        episodes = _realigned(list(demos), dynamics, notes)
-        episodes = _cut(episodes, dynamics, exact and dynamics.kind != "sample", step_limit, notes)
+        steps = _Steps(demos, dynamics)
+        frozen = _frozen(steps)
+        if episodes := _realigned(steps, notes):
+            steps = _Steps(episodes, dynamics)
+        episodes = _cut(steps, exact and dynamics.kind != "sample", step_limit, notes)
     except ValueError:  # the model refuses a state, and `check_dynamics` will say which
         return demos, []
     if frozen:
@@ -52,64 +54,68 @@ def mend(
     return demos if same else Demos(episodes, demos.env, demos.source), notes
 
 
-class _Steps(NamedTuple):
+class _Replay(NamedTuple):
+    """The K outcomes that a model gives each of N steps."""
+
+    errors: np.ndarray
+    """[N, K, D] In usual steps; zero where the last observation is missing."""
+    terminated: np.ndarray
+    """[N, K]"""
+    probs: np.ndarray | float
+    """[N, K]"""
+
+
+class _Steps:
     """The N steps of several episodes: states and next states [N, D], actions, and the episode [N] of each."""
 
-    states: np.ndarray
-    actions: np.ndarray
-    next_states: np.ndarray
-    """NaN where the last observation is missing."""
-    episode: np.ndarray
+    def __init__(self, episodes: Sequence[Episode], dynamics: Dynamics) -> None:
+        self.episodes, self.dynamics = list(episodes), dynamics
+        self.states = np.concatenate([episode.states for episode in episodes])
+        self.actions = np.concatenate([episode.actions for episode in episodes])
+        self.next_states = np.concatenate([episode.next_states for episode in episodes])
+        self.episode = np.arange(len(episodes)).repeat([len(episode) for episode in episodes])
+        self.missing = np.isnan(self.next_states[:, 0])
+        moves = np.abs(self.next_states - self.states)
+        moves[self.missing] = 0
+        self._usual = moves.mean(axis=0) + 1e-4 * np.abs(self.states).max(axis=0) + 1e-9
+        self.as_logged = self.replay(self.actions)
 
-    @classmethod
-    def of(cls, episodes: Sequence[Episode]) -> "_Steps":
-        return cls(
-            np.concatenate([episode.states for episode in episodes]),
-            np.concatenate([episode.actions for episode in episodes]),
-            np.concatenate([episode.next_states for episode in episodes]),
-            np.arange(len(episodes)).repeat([len(episode) for episode in episodes]),
-        )
+    def replay(self, actions: np.ndarray) -> _Replay:
+        predicted, terminated, probs = self.dynamics.outcomes(self.states, actions)
+        errors = predicted.reshape(len(actions), -1, self.states.shape[1]) - self.next_states[:, None]
+        errors[np.isnan(errors)] = 0
+        errors = errors / self._usual if self.dynamics.states is None else (errors != 0).astype(float)
+        return _Replay(errors, terminated.reshape(errors.shape[:2]), 1.0 if probs is None else probs)
 
-    def replay(self, dynamics: Dynamics, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each outcome's error [N, K, D] in usual steps, whether it ends the episode [N, K], and its probability."""
-        predicted, terminated, probs = dynamics.outcomes(self.states, actions)
-        errors = np.nan_to_num(predicted.reshape(len(actions), -1, self.states.shape[1]) - self.next_states[:, None])
-        if dynamics.states is None:
-            usual = np.abs(np.nan_to_num(self.next_states - self.states)).mean(axis=0)
-            errors /= usual + 1e-4 * np.abs(self.states).max(axis=0) + 1e-9
-        else:
-            errors = (errors != 0).astype(float)
-        shape = errors.shape[:2]
-        return errors, terminated.reshape(shape), np.ones(shape) if probs is None else probs
-
-    def likelihood(self, dynamics: Dynamics, actions: np.ndarray) -> np.ndarray:
-        """How well [N] the actions explain each step, up to a factor. It has heavy tails, and so needs no scale."""
-        errors, _, probs = self.replay(dynamics, actions)
-        if dynamics.kind == "step" and dynamics.states is None:
+    def likelihood(self, replay: _Replay) -> np.ndarray:
+        """How well [N] a replay explains each step, up to a factor. It has heavy tails, and so needs no scale."""
+        errors = replay.errors.copy()
+        if self.dynamics.kind == "step" and self.dynamics.states is None:
             # A model's own error changes little from step to step, so the step before cancels it.
             errors[1:] -= errors[:-1] * (self.episode[1:] == self.episode[:-1])[:, None, None]
-        return (probs / (np.linalg.norm(errors, axis=2) + _NEAR)).sum(axis=1)
+        return (replay.probs / (np.linalg.norm(errors, axis=2) + _NEAR)).sum(axis=1)
 
 
-def _frozen(demos: Demos, dynamics: Dynamics) -> bool:
+def _frozen(steps: _Steps) -> bool:
     """Whether each episode repeats one observation, where the model expects most steps to move."""
-    if any((episode.observations != episode.observations[0]).any() for episode in demos):
+    if any((episode.observations != episode.observations[0]).any() for episode in steps.episodes):
         return False
-    steps = _Steps.of(demos)
-    moves = np.linalg.norm(steps.replay(dynamics, steps.actions)[0], axis=2).min(axis=1) >= 1
+    moves = np.linalg.norm(steps.as_logged.errors, axis=2).min(axis=1) >= 1
     return bool(moves.sum() >= max(10, len(moves) / 2))
 
 
-def _realigned(episodes: list[Episode], dynamics: Dynamics, notes: list[str]) -> list[Episode]:
-    """Where the action changes, the model tells whether this row's or the next row's led to the next state."""
-    steps = _Steps.of(episodes)
-    actions = steps.actions.reshape(len(steps.actions), -1)
+def _realigned(steps: _Steps, notes: list[str]) -> list[Episode]:
+    """Where the action changes, the model tells whether this row's or the next row's led to the next state.
+
+    Return all the episodes if any was realigned, and otherwise none.
+    """
+    episodes, actions = steps.episodes, steps.actions.reshape(len(steps.actions), -1)
     rows = np.flatnonzero((actions[1:] != actions[:-1]).any(axis=1) & (steps.episode[1:] == steps.episode[:-1]))
     if not len(rows):
-        return episodes
+        return []
     following = steps.actions.copy()
     following[rows] = steps.actions[rows + 1]
-    as_logged, shifted = (steps.likelihood(dynamics, taken)[rows] for taken in (steps.actions, following))
+    as_logged, shifted = (steps.likelihood(replay)[rows] for replay in (steps.as_logged, steps.replay(following)))
     evidence = np.log(shifted / as_logged).clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
     totals = np.bincount(steps.episode[rows], evidence, len(episodes))
     counts = np.bincount(steps.episode[rows], np.abs(evidence) > 1e-9, len(episodes))
@@ -119,12 +125,13 @@ def _realigned(episodes: list[Episode], dynamics: Dynamics, notes: list[str]) ->
         late = totals >= np.maximum(2 * _CLEAR_TOTAL, _CLEAR_MEAN * counts)
     if late.any():
         notes.append(f"In {_count(late.sum())} each state was logged after its action, so the rows were realigned.")
-    elif totals.sum() >= max(_CLEAR_TOTAL / 2, _DOUBTFUL_MEAN * counts.sum()):
+        return [_shifted(e) if shift else e for e, shift in zip(episodes, late, strict=True) if len(e) > 1 or not shift]
+    if totals.sum() >= max(_CLEAR_TOTAL / 2, _DOUBTFUL_MEAN * counts.sum()):
         notes.append(
             "Each state may have been logged after its action, but the evidence is too weak to realign the rows. "
             "A row should hold the state in which its action was chosen."
         )
-    return [_shifted(e) if shift else e for e, shift in zip(episodes, late, strict=True) if len(e) > 1 or not shift]
+    return []
 
 
 def _shifted(episode: Episode) -> Episode:
@@ -133,23 +140,19 @@ def _shifted(episode: Episode) -> Episode:
     return replace(episode, observations=episode.states, actions=episode.actions[1:], terminated=terminated)
 
 
-def _cut(
-    episodes: list[Episode], dynamics: Dynamics, exact: bool, step_limit: int | None, notes: list[str]
-) -> list[Episode]:
+def _cut(steps: _Steps, exact: bool, step_limit: int | None, notes: list[str]) -> list[Episode]:
+    episodes, (errors, terminated, _) = steps.episodes, steps.as_logged
     if not exact and any(episode.terminated for episode in episodes):
         return episodes
-    steps = _Steps.of(episodes)
-    errors, terminated, _ = steps.replay(dynamics, steps.actions)
     distances = np.linalg.norm(errors, axis=2)
     nearest = distances.min(axis=1)
     ends = (terminated | (distances > nearest[:, None] + _NEAR)).all(axis=1)
-    idle = (steps.next_states == steps.states).all(axis=1) | np.isnan(steps.next_states[:, 0])
+    idle = (steps.next_states == steps.states).all(axis=1) | steps.missing
     ordinary = nearest < (0.5 if exact else max(0.5, 3 * float(np.median(nearest))))
-    bounds = np.cumsum([len(episode) for episode in episodes])[:-1]
-    lengths, doubts = {}, []
-    for number, (episode, ending, agrees, still) in enumerate(
-        zip(episodes, *(np.split(column, bounds) for column in (ends, ordinary, idle)), strict=True)
-    ):
+    lengths, doubts, rows = {}, [], slice(0)
+    for number, episode in enumerate(episodes):
+        rows = slice(rows.stop, rows.stop + len(episode))
+        ending, agrees, still = ends[rows], ordinary[rows], idle[rows]
         first = int(ending.argmax())
         if not exact:
             # Exploration never saw what lies beyond an ending, so there the model may be merely wrong.

@@ -24,7 +24,9 @@ class Choices:
     @classmethod
     def of(cls, space: gym.Space) -> "Choices | None":
         """None unless `space` is Discrete, MultiDiscrete or MultiBinary."""
-        if not isinstance(space, Discrete | MultiDiscrete | MultiBinary):
+        if isinstance(space, Discrete):
+            return cls((int(space.n),), (int(space.start),))
+        if not isinstance(space, MultiDiscrete | MultiBinary):
             return None
         low, high = (tuple(map(int, bound)) for bound in part_bounds(space))
         return cls(tuple(last + 1 - first for first, last in zip(low, high, strict=True)), low, space.shape or ())
