@@ -124,10 +124,18 @@ class Agent(ABC, Generic[Learned]):
         The memory is None unless the agent follows a route; pass it back as `state`. `action_masks` [A] or [N, A]
         says which actions are allowed.
         """
-        learned, (states, single) = self._learned, self.spaces.batch(observation)
-        phases, memory = self._phases(states, state, episode_start)
-        masks = [action_masks] if single and action_masks is not None else action_masks
-        actions = self._act(learned, states, phases, deterministic, masks)
+        learned, spaces = self._learned, self.spaces
+        states, single = spaces.batch(observation)
+        if spaces.ranges and self._is_gaussian(learned):
+            means, spread = self._gaussian(learned, states)
+            drawn = means if deterministic else self._rng.normal(means, spread)
+            actions, memory = spaces.ranges.shaped(spaces.ranges.clipped(drawn)), None
+        else:
+            phases, memory = _recalled(self._followed(learned), states, state, episode_start)
+            scores = (self._scores if deterministic else self._log_policy)(learned, states, phases)
+            if action_masks is not None:
+                scores = np.where(spaces.allowed([action_masks] if single else action_masks), scores, -np.inf)
+            actions = spaces.choices.decode(scores.argmax(1) if deterministic else _drawn(scores, self._rng))
         return actions[0] if single else actions, memory
 
     def log_likelihood(self, demos: Demos | Iterable[Episode]) -> float:
@@ -170,19 +178,6 @@ class Agent(ABC, Generic[Learned]):
     def _log_policy(self, learned: Learned, states: np.ndarray, phases: Any) -> np.ndarray:
         """The log-probability [N, A] of each action in states [N, D], at phases [N] if it follows a route."""
 
-    def _act(self, learned: Learned, states: np.ndarray, phases: Any, deterministic: bool, masks: Any) -> np.ndarray:
-        """The environment's actions [N, ...], within masks [N, A] if there are any."""
-        if (ranges := self.spaces.ranges) and self._is_gaussian(learned):
-            means, spread = self._gaussian(learned, states)
-            return ranges.shaped(ranges.clipped(means if deterministic else self._rng.normal(means, spread)))
-        scores = self._scores(learned, states, phases) if deterministic else self._log_policy(learned, states, phases)
-        if masks is not None:
-            scores = np.where(self.spaces.allowed(masks), scores, -np.inf)
-        if deterministic:
-            return self.spaces.decode_actions(scores.argmax(axis=1))
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return self.spaces.decode_actions(draw(odds / odds.sum(axis=1, keepdims=True), self._rng))
-
     def _is_gaussian(self, learned: Learned) -> bool:
         return not self.uses_candidates
 
@@ -207,9 +202,9 @@ class Agent(ABC, Generic[Learned]):
 
     @property
     def _learned(self) -> Learned:
-        if self._fitted is None:
+        if (fitted := self._fitted) is None:
             raise ValueError(f"this {type(self).__name__} has not learned yet; call fit(demos) first")
-        return self._fitted.learned
+        return fitted.learned
 
     def _adopt(self, learned: Learned, report: Report, started: float | None = None) -> Self:
         report.cpu_seconds += 0 if started is None else time.process_time() - started
@@ -219,25 +214,7 @@ class Agent(ABC, Generic[Learned]):
         return self
 
     def _phases(self, states: np.ndarray, memory: Any = None, episode_start: Any = None) -> tuple[Any, Any]:
-        """The phases [N] to act at, and the memory [N, 1] to hand back.
-
-        A call with neither memory nor `episode_start` may begin an episode, or come from a caller who keeps no
-        memory. So it acts on a guess at the phase, but hands back the memory of a beginning.
-        """
-        if (route := self._followed(self._learned)) is None:
-            return None, None
-        before = np.full(len(states), START) if memory is None else np.ravel(memory)
-        known = range(START, route.done + 1)
-        if before.shape != (len(states),) or not all(phase in known for phase in set(before.tolist())):
-            raise ValueError(
-                f"expected the state that predict returned for these {len(states)} episodes, got {memory!r}"
-            )
-        starting = np.ravel(False if episode_start is None else episode_start)
-        phases = route.advance(states, np.where(starting, START, before).astype(np.int64))
-        acted = (
-            phases if memory is not None else np.where(starting, phases, route.advance(states, route.recall(states)))
-        )
-        return acted, phases[:, None]
+        return _recalled(self._followed(self._learned), states, memory, episode_start)
 
     def _log_likelihood(self, learned: Learned, demos: Demos) -> float:
         if self.spaces.ranges and self._is_gaussian(learned):
@@ -264,6 +241,30 @@ class Agent(ABC, Generic[Learned]):
     @cached_property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.seed)
+
+
+def _recalled(route: Route | None, states: np.ndarray, memory: Any, episode_start: Any) -> tuple[Any, Any]:
+    """The phases [N] to act at, and the memory [N, 1] to hand back.
+
+    A call with neither memory nor `episode_start` may begin an episode, or come from a caller who keeps no
+    memory. So it acts on a guess at the phase, but hands back the memory of a beginning.
+    """
+    if route is None:
+        return None, None
+    before = np.full(len(states), START) if memory is None else np.ravel(memory)
+    known = range(START, route.done + 1)
+    if before.shape != (len(states),) or not all(phase in known for phase in set(before.tolist())):
+        raise ValueError(f"expected the state that predict returned for these {len(states)} episodes, got {memory!r}")
+    starting = np.ravel(False if episode_start is None else episode_start)
+    phases = route.advance(states, np.where(starting, START, before).astype(np.int64))
+    acted = phases if memory is not None else np.where(starting, phases, route.advance(states, route.recall(states)))
+    return acted, phases[:, None]
+
+
+def _drawn(logs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A column [N] for each row of log-probabilities [N, A], which need not be normalised."""
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return draw(odds / odds.sum(axis=1, keepdims=True), rng)
 
 
 def _callers_level() -> int:

@@ -94,15 +94,17 @@ class Domain(ABC):
     def move(self, states: ArrayLike, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Apply actions [N] to states [N, D] with no slip: next states [N, D], ended [N], hit an obstacle [N]."""
         states, actions = self.as_states(states), np.asarray(actions)
-        count = len(states)
         if self.ranges:
-            if len(actions := self.ranges.clipped(np.atleast_1d(actions))) != count:
-                raise ValueError(f"expected {count} actions, got {len(actions)}")
-        elif actions.shape != (count,) or actions.dtype.kind not in "iu":
-            raise ValueError(f"expected {count} whole-number actions, got {actions.dtype} of shape {actions.shape}")
-        moved = np.empty(states.shape), np.empty(count, bool), np.empty(count, bool)
-        self.advance(self.world, states, np.ascontiguousarray(actions, float if self.ranges else np.int64), *moved)
-        return moved
+            actions = np.ascontiguousarray(self.ranges.clipped(np.atleast_1d(actions)), float)
+        elif actions.ndim == 1 and actions.dtype.kind in "iu":
+            actions = np.ascontiguousarray(actions, np.int64)
+        else:
+            raise ValueError(f"expected whole-number actions [N], got {actions.dtype} of shape {actions.shape}")
+        if len(actions) != (count := len(states)):
+            raise ValueError(f"expected {count} actions, got {len(actions)}")
+        next_states, ended, obstacle = np.empty(states.shape), np.empty(count, bool), np.empty(count, bool)
+        self.advance(self.world, states, actions, next_states, ended, obstacle)
+        return next_states, ended, obstacle
 
     def as_states(self, states: ArrayLike) -> np.ndarray:
         """States as the kernels need them: contiguous float64 [N, D]."""

@@ -34,7 +34,8 @@ class Graph(NamedTuple):
 
     def choices(self) -> tuple[np.ndarray, np.ndarray]:
         """Every action in every node that has children: states [E * A, D] and actions [E * A]."""
-        return _choices(self.states, self.tags, 0, len(self.children), self.children.shape[1], True)
+        count, n_actions, _ = self.children.shape
+        return self.states[:count].repeat(n_actions, axis=0), np.tile(np.arange(n_actions), count)
 
 
 def expand(
@@ -51,16 +52,17 @@ def expand(
     Equal states merge, across depths too, but never across `groups` [N]; at the last level, only if
     `merge_leaves`. Before each level `watch` sees the reach so far, and may raise.
     """
-    n_actions, count = dynamics.n_actions, len(states)
+    n_actions, (count, size) = dynamics.n_actions, states.shape
     room = min(count * (n_actions ** min(horizon, 9) * 3 // 2 + 1), 40 * count + 2000)  # seldom outgrown
-    nodes = Nodes(states.shape[1], room)
+    nodes = Nodes(size, room)
     roots = nodes.add(states, np.zeros(count, np.int32) if groups is None else (2 * groups).astype(np.int32))
-    reach, first, listed = [nodes.count], 0, []
+    first, last, n_open = 0, nodes.count, nodes.count
+    reach, listed = [last], []
     for depth in range(horizon):
-        last = nodes.count
-        frontier, actions = _choices(nodes.states, nodes.tags, first, last, n_actions, past_endings)
-        if not len(actions):
+        if not n_open:
             break
+        frontier, actions = np.empty((n_open * n_actions, size)), np.empty(n_open * n_actions, np.int64)
+        _pair(nodes.states, nodes.tags, first, last, n_actions, past_endings, frontier, actions)
         if watch is not None:
             watch(reach)
         next_states, terminated, probs = dynamics.outcomes(frontier, actions)
@@ -76,27 +78,17 @@ def expand(
             listed.append(probs)
         if depth == horizon - 1 and not merge_leaves:
             nodes.stop_merging()
-        nodes.descend(first, next_states, terminated, children, past_endings)
-        first = last
-        reach.append(nodes.count)
-    reach += [nodes.count] * (horizon + 1 - len(reach))
+        n_open = nodes.descend(first, next_states, terminated, children, past_endings)
+        first, last = last, nodes.count
+        reach.append(last)
+    reach += [last] * (horizon + 1 - len(reach))
     if first < reach[-2]:  # only endings were left
         children = np.concatenate([children[:first], np.zeros((reach[-2] - first, *children.shape[1:]), np.int32)])
-    tags, children, probs = nodes.tags[: nodes.count], children[: reach[-2]], CERTAIN
+    tags, children, probs = nodes.tags[:last], children[: reach[-2]], CERTAIN
     if listed:
         probs = np.zeros(children.shape)
         probs[past_endings | (tags[: len(probs)] & 1 == 0)] = np.concatenate(listed).reshape(-1, *probs.shape[1:])
-    return Graph(nodes.states[: nodes.count], tags, children, probs, np.array(reach), roots)
-
-
-def _choices(
-    states: np.ndarray, tags: np.ndarray, first: int, last: int, n_actions: int, past_endings: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the open nodes from `first` to `last` with every action: states [M, D] and actions [M]."""
-    most = (last - first) * n_actions
-    repeated, actions = np.empty((most, states.shape[1])), np.empty(most, np.int64)
-    count = _pair(states, tags, first, last, n_actions, past_endings, repeated, actions)
-    return (repeated, actions) if count == most else (repeated[:count], actions[:count])
+    return Graph(nodes.states[:last], tags, children, probs, np.array(reach), roots)
 
 
 @kernel
@@ -109,7 +101,8 @@ def _pair(
     past_endings: bool,
     repeated: np.ndarray,
     actions: np.ndarray,
-) -> int:
+) -> None:
+    """Write each open node from `first` to `last` with every action: states [M, D] and actions [M]."""
     row = 0
     for node in range(first, last):
         if past_endings or not tags[node] & 1:
@@ -118,4 +111,3 @@ def _pair(
                 for d in range(states.shape[1]):
                     repeated[np.uint64(row), d] = states[np.uint64(node), d]
                 row += 1
-    return row

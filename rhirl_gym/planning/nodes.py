@@ -34,13 +34,17 @@ class Nodes:
 
     def descend(
         self, first: int, states: np.ndarray, terminated: np.ndarray, children: np.ndarray, past_endings: bool
-    ) -> None:
-        """Add the outcomes [M, D] of the open nodes from `first` on, and write their rows of `children` [E, A, K]."""
+    ) -> int:
+        """Add the outcomes [M, D] of the open nodes from `first` on, and write their rows of `children` [E, A, K].
+
+        Return how many of the new nodes are open.
+        """
         if self.count + len(states) > len(self.tags):
             self._make_room(len(states))
-        self.count = _descend(
+        self.count, n_open = _descend(
             self._slots, self.states, self.tags, first, self.count, states, terminated, children, past_endings
         )
+        return n_open
 
     def _make_room(self, more: int) -> None:
         states, tags = self.states[: self.count], self.tags[: self.count]
@@ -59,7 +63,7 @@ def _descend(
     terminated: np.ndarray,
     children: np.ndarray,
     past_endings: bool,
-) -> int:
+) -> tuple[int, int]:
     """An outcome is in its parent's group. A parent that is not open has none, and node 0 stands in for them."""
     fan, edges = np.uint64(children.shape[1] * children.shape[2]), children.reshape(-1)
     arrival_tags, numbers, row = np.empty(len(arrivals), np.int32), np.empty(len(arrivals), np.int32), np.uint64(0)
@@ -74,7 +78,10 @@ def _descend(
         for i in range(fan):
             edges[np.uint64(node) * fan + i] = numbers[row + i] if is_open else 0
         row += fan if is_open else np.uint64(0)
-    return total
+    n_open = 0
+    for tag in tags[count:total]:
+        n_open += past_endings | (tag & 1 == 0)
+    return total, n_open
 
 
 @kernel

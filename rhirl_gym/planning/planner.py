@@ -31,6 +31,7 @@ class Planner:
         self.max_memory = max_memory
         fan = dynamics.n_actions * (1 if dynamics.kind == "step" else dynamics.samples)
         self._tree_size = fan ** min(horizon, 64)
+        self._certain, self._past_endings = dynamics.kind == "step", backup.endings == "continue"
         self._solved = b"", np.empty(0)
 
     def chunks(self, count: int, nodes: int = CHUNK_NODES, least: int = 1) -> list[slice]:
@@ -48,8 +49,7 @@ class Planner:
             node_bytes = 8 * (states.shape[1] + len(self.reward.names) + 8)
             n_states = None if listed is None else len(listed)
             budget = Budget(self.max_memory, self.horizon, node_bytes, 8 * n_actions, copies, n_states)
-        past_endings = self.backup.endings == "continue"
-        graph = expand(self.dynamics, states, self.horizon, past_endings, groups, merge_leaves, budget)
+        graph = expand(self.dynamics, states, self.horizon, self._past_endings, groups, merge_leaves, budget)
         if budget:
             budget.check(graph.reach.tolist())
         return graph, self.reward.on(graph)
@@ -71,11 +71,11 @@ class Planner:
             count_each = len(states[chunks[0]]) * self._tree_size
             parts = [(states[chunk], weights, None if groups is None else groups[chunk]) for chunk in chunks]
             return np.concatenate(in_threads(lambda part: self.search(*part), parts, count_each))
-        certain = self.dynamics.kind == "step"
-        if certain and self._tree_size <= MOST_LEAVES:
-            graph = grow(self.dynamics, states, self.horizon, self.backup.endings == "continue", groups)
-            return self.backup.q_values(graph, self.reward.on(graph).rewards(weights))
-        graph, pricing = self.look_ahead(states, groups, merge_leaves=not certain)  # they are priced only once
+        if self._certain and self._tree_size <= MOST_LEAVES:
+            graph = grow(self.dynamics, states, self.horizon, self._past_endings, groups)
+            pricing = self.reward.on(graph)
+        else:  # the leaves are priced only once, so merging them pays only where outcomes repeat
+            graph, pricing = self.look_ahead(states, groups, merge_leaves=not self._certain)
         return self.backup.q_values(graph, pricing.rewards(weights))
 
     def under(self, weights: np.ndarray) -> QValues:

@@ -44,7 +44,9 @@ class Backup(NamedTuple):
 
     def q_values(self, graph: Graph, rewards: Rewards, slopes: np.ndarray = NO_ROWS) -> np.ndarray:
         """Q [N, A] at the graph's roots. `slopes`, if it has rows, records what the reverse sweep needs."""
-        return _forward(*graph[1:], self.beta, self.gamma, ENDINGS.index(self.endings), *rewards, slopes)
+        q = np.empty((len(graph.roots), graph.children.shape[1]))
+        _forward(*graph[1:], self.beta, self.gamma, ENDINGS.index(self.endings), *rewards, slopes, q)
+        return q
 
     def differentiate(self, graph: Graph, rewards: Rewards) -> tuple[np.ndarray, Callable[[np.ndarray], Rewards]]:
         """Q [N, A], and a function that turns a derivative for each Q [N, A] into one for each reward."""
@@ -72,8 +74,9 @@ def _forward(
     action_rewards: np.ndarray,
     leaves: np.ndarray,
     slopes: np.ndarray,
-) -> np.ndarray:
-    """Back up from the horizon to the roots. If `slopes` has rows, record in them dV/dQ of every backup."""
+    root_q: np.ndarray,
+) -> None:
+    """Back up from the horizon to `root_q`. If `slopes` has rows, record in them dV/dQ of every backup."""
     n_actions, width = children.shape[1], min(_BLOCK, len(children))
     worth, buffers = arrival_rewards, np.empty((2, len(children)))
     if len(leaves):
@@ -92,12 +95,11 @@ def _forward(
                 backed_up[node] = arrival_rewards[node] + gamma * value
         row += reach[depth]
         worth = backed_up
-    q, root_q = np.empty((n_actions, reach[0])), np.empty((len(roots), n_actions))
+    q = np.empty((n_actions, reach[0]))
     _look_down(0, reach[0], children, probs, action_rewards, worth, q)
     for a in range(n_actions):
         for i in range(len(roots)):
             root_q[i, a] = q[a, np.uint32(roots[i])]
-    return root_q
 
 
 @kernel

@@ -7,7 +7,6 @@ import numpy as np
 from rhirl_gym.compiled import kernel
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.planning.graph import CERTAIN, Graph
-from rhirl_gym.planning.sweeps import NO_ROWS
 
 MOST_LEAVES = 128
 
@@ -17,26 +16,29 @@ def grow(
 ) -> Graph:
     """The unmerged graph of a deterministic model from states [N, D], each in one of `groups` [N]."""
     n_actions, (count, size) = dynamics.n_actions, roots.shape
-    edges, firsts, actions = _edges(count, n_actions, horizon)
-    states, tags = np.empty((firsts[-1], size)), np.zeros(firsts[-1], np.int32)
+    n_nodes, levels, edges = _shape(count, n_actions, horizon)
+    states, tags = np.empty((n_nodes, size)), np.zeros(n_nodes, np.int32)
     states[:count], level = roots, roots.repeat(n_actions, 0)
     if groups is not None:
         tags[:count] = 2 * groups
-    for first, taken in zip(firsts, actions, strict=False):
-        next_states, terminated, _ = dynamics.outcomes(level, taken.copy())
-        following = np.empty((len(taken) * n_actions, size)) if taken is not actions[-1] else NO_ROWS
-        _store(states, tags, first, level, next_states, terminated, n_actions, past_endings, following)
-        level = following
+    for first, actions, n_following in levels:
+        next_states, terminated, _ = dynamics.outcomes(level, actions.copy())
+        level = np.empty((n_following, size))
+        _store(states, tags, first, next_states, terminated, n_actions, past_endings, level)
     return Graph(states, tags, *edges)
 
 
 @lru_cache(512)
-def _edges(n_roots: int, n_actions: int, horizon: int) -> tuple[tuple[np.ndarray, ...], list[int], list[np.ndarray]]:
-    """They are the same from any states, so they are made once; so are each level's first node and its actions."""
+def _shape(n_roots: int, n_actions: int, horizon: int) -> tuple[int, list[tuple], tuple[np.ndarray, ...]]:
+    """What is the same from any states: the number of nodes, the levels, and the last four fields of the graph.
+
+    A level has its first node, the action that leads to each of its nodes, and the size of the next level.
+    """
     reach = n_roots * np.cumsum(n_actions ** np.arange(horizon + 1))
     children = np.arange(n_roots, reach[-1], dtype=np.int32).reshape(-1, n_actions, 1)
-    edges = children, CERTAIN, reach, np.arange(n_roots, dtype=np.int32)
-    return edges, reach.tolist(), [np.arange(count) % n_actions for count in np.diff(reach)]
+    sizes = [*np.diff(reach).tolist(), 0]
+    levels = [(int(reach[depth]), np.arange(sizes[depth]) % n_actions, sizes[depth + 1]) for depth in range(horizon)]
+    return int(reach[-1]), levels, (children, CERTAIN, reach, np.arange(n_roots, dtype=np.int32))
 
 
 @kernel
@@ -44,7 +46,6 @@ def _store(
     states: np.ndarray,
     tags: np.ndarray,
     first: int,
-    parents: np.ndarray,
     level: np.ndarray,
     terminated: np.ndarray,
     n_actions: int,
@@ -53,7 +54,7 @@ def _store(
 ) -> None:
     """Write a level from node `first` on and, to `following`, each of its nodes once for each action.
 
-    A model is never stepped from an ending. Its parent stands in, and the sweeps ignore what comes of that.
+    A model is never stepped from an ending. The first root stands in, and the sweeps ignore what comes of that.
     """
     size, n_parents = level.shape[1], len(level) // n_actions
     for action in range(n_actions):
@@ -70,4 +71,4 @@ def _store(
         stopped = terminated[i] and not past_endings
         for action in range(n_actions):
             for d in range(size):
-                following[np.uint64(i * n_actions + action), d] = parents[i, d] if stopped else level[i, d]
+                following[np.uint64(i * n_actions + action), d] = states[0, d] if stopped else level[i, d]

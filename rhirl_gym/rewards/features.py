@@ -56,7 +56,10 @@ class FeatureSet:
         form = QuadraticForm(self, (tuple(mean.tolist()), tuple(gain.tolist()))) if len(mean) <= MOST_UNROLLED else None
 
         def features(states: np.ndarray) -> np.ndarray:
-            return _quadratic(np.ascontiguousarray(self(states).T), mean, gain).T
+            columns = np.ascontiguousarray(self(states).T)
+            listed = np.empty((len(columns) + len(products), columns.shape[1]))
+            _list_quadratic(columns, mean, gain, listed)
+            return listed.T
 
         return FeatureSet(features, (*named, *products, *others), form=form)
 
@@ -69,10 +72,10 @@ class QuadraticForm(NamedTuple):
 
 
 @kernel
-def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """Features [F, N] from columns [C + G, N], of which the first C are coordinates."""
+def _list_quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray, features: np.ndarray) -> None:
+    """Write features [F, N] from columns [C + G, N], of which the first C are coordinates."""
     size, count, n_products = len(mean), columns.shape[1], len(mean) * (len(mean) + 1) // 2
-    features, row = np.empty((len(columns) + n_products, count)), size
+    row = size
     for i in range(size):
         for n in range(count):
             features[i, n] = (columns[i, n] - mean[i]) * gain[i]
@@ -84,7 +87,6 @@ def _quadratic(columns: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> np.nd
     for i in range(size, len(columns)):
         for n in range(count):
             features[n_products + i, n] = columns[i, n]
-    return features
 
 
 def checked_columns(what: str, values: ArrayLike, rows: int, columns: int | None = None) -> np.ndarray:

@@ -81,12 +81,14 @@ class LinearPricing:
     """[G, E * A]"""
 
     def rewards(self, weights: np.ndarray) -> Rewards:
-        arrivals = _prices(self.arrivals, self.units, self.tags, 1, weights, 0, self.pays_ending)
+        arrivals = np.zeros(len(self.tags))
+        _price(self.arrivals, self.units, self.tags, 1, weights, 0, self.pays_ending, arrivals)
         if not len(self.choices):
             return Rewards(arrivals)
         size = len(self.units[0]) if self.units else 0
         first = size * (size + 1) // 2 + len(self.arrivals) + self.pays_ending
-        actions = _prices(self.choices, None, self.tags, self.n_actions, weights, first, False)
+        actions = np.zeros(self.choices.shape[1])
+        _price(self.choices, None, self.tags, self.n_actions, weights, first, False, actions)
         return Rewards(arrivals, actions.reshape(-1, self.n_actions))
 
     def gradient(self, weights: np.ndarray, d_rewards: Rewards) -> np.ndarray:
@@ -100,7 +102,7 @@ class LinearPricing:
 
 # These are not left to BLAS, whose threads would spin and whose sums would depend on their number.
 @fusing_kernel
-def _prices(
+def _price(
     rows: np.ndarray,
     units: Units | None,
     tags: np.ndarray,
@@ -108,12 +110,13 @@ def _prices(
     weights: np.ndarray,
     first: int,
     pays_ending: bool,
-) -> np.ndarray:
+    prices: np.ndarray,
+) -> None:
     """Features [F, S * width] times their node's group's weights from `first` on, plus the next one if it ended.
 
-    Neighbouring nodes of one group are priced together, in loops that compile to SIMD.
+    `prices` begin as zeros. Neighbouring nodes of one group are priced together, in loops that compile to SIMD.
     """
-    prices, begin, n_nodes = np.zeros(rows.shape[1]), 0, rows.shape[1] // width
+    begin, n_nodes = 0, rows.shape[1] // width
     while begin < n_nodes:
         group, end = tags[begin] >> 1, min(begin + _BLOCK, n_nodes)
         for node in range(begin, end if len(weights) > 1 else begin):
@@ -143,14 +146,13 @@ def _prices(
             for n in block:
                 prices[n] += weight * (tags[n] & 1)
         begin = end
-    return prices
 
 
 @summing_kernel
 def _totals(
     rows: np.ndarray, mean: np.ndarray, gain: np.ndarray, tags: np.ndarray, amounts: np.ndarray, pays_ending: bool
 ) -> np.ndarray:
-    """The derivative of `_prices` . `amounts` [N] for each of one group's weights."""
+    """The derivative of the prices . `amounts` [N] for each of one group's weights."""
     size, n_products = len(mean), len(mean) * (len(mean) + 1) // 2
     totals, product = np.zeros(len(rows) + n_products + pays_ending), size
     for i in range(len(rows)):

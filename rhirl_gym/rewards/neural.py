@@ -4,14 +4,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rhirl_gym.compiled import kernel
 from rhirl_gym.planning.graph import Graph
-from rhirl_gym.planning.sweeps import NO_ROWS, Rewards
+from rhirl_gym.planning.sweeps import Rewards
 from rhirl_gym.rewards.linear import LinearPricing, LinearReward
 from rhirl_gym.threads import one_torch_thread
 
@@ -23,7 +24,9 @@ except ImportError as error:
 _TURNS = threading.Lock()
 _ROWS = 2048
 """Rows go through the module in batches, so that its activations stay in the cache."""
-_NOT_FOLDED: tuple[bytes, list[np.ndarray]] = b"", []
+Layers = tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]
+"""The weights [U, F] and biases [U] of each hidden layer, and the output's weights [U]."""
+_NOT_FOLDED: tuple[bytes, Layers] = b"", ([], np.empty(0))
 
 
 def checked_module(module: Any) -> torch.nn.Module:
@@ -44,16 +47,24 @@ def tanh_network(size: int, hidden: Sequence[int]) -> torch.nn.Module:
     return torch.nn.Sequential(*layers, output)
 
 
-def _tanh_values(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
+def _tanh_values(layers: Layers, features: np.ndarray) -> np.ndarray:
     """That network's output [N] without torch, a call of which takes longer than all the rest of a decision."""
     if len(features) > _ROWS:
         return np.concatenate([_tanh_values(layers, features[n : n + _ROWS]) for n in range(0, len(features), _ROWS)])
-    units = features.T
-    for depth in range(0, len(layers) - 1, 2):
-        units = layers[depth][:, : len(units)].dot(units)
-        units += layers[depth + 1]
+    units, (hidden, output) = features.T, layers
+    for weights, biases in hidden:
+        units = weights.dot(units)
+        _add_biases(biases, units)
         np.tanh(units, units)
-    return layers[-1].dot(units)
+    return output.dot(units)
+
+
+@kernel
+def _add_biases(biases: np.ndarray, units: np.ndarray) -> None:
+    """For the few nodes of a decision, NumPy's broadcasting would take as long as the tanh."""
+    for unit in range(len(units)):
+        for n in range(units.shape[1]):
+            units[unit, n] += biases[unit]
 
 
 class Network(torch.nn.Module):
@@ -84,10 +95,6 @@ class Network(torch.nn.Module):
         self._is_default = module is None
         self._begin_here()
 
-    @property
-    def n_changes(self) -> int:
-        return len(self._changes)
-
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         return self.gain * self.module((features - self.mean) / self.spread).reshape(-1)
 
@@ -96,7 +103,7 @@ class Network(torch.nn.Module):
         self._folded = _NOT_FOLDED
 
     def values(self, changes: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """The output [N] for features [N, F]. Missing last columns are zero."""
+        """The output [N] for features [N, F]."""
         if self._is_default:
             return _tanh_values(self._layers(changes), features)
         with self._with(changes), torch.no_grad():
@@ -132,21 +139,22 @@ class Network(torch.nn.Module):
             raise ValueError(f"this network is not shaped like the one that the agent learned with. {detail}") from None
         self._begin_here()
 
-    def _layers(self, changes: np.ndarray) -> list[np.ndarray]:
+    def _layers(self, changes: np.ndarray) -> Layers:
         """The default network's parameters, with the standardisation and the gain folded in. The last are kept."""
         key, layers = self._folded
         if key != changes.tobytes():
             flat = np.split(self._initial + changes, np.cumsum([part.numel() for part in self._trained])[:-1])
-            layers = [values.reshape(len(part), -1) for values, part in zip(flat, self._trained, strict=True)]
-            layers[0] /= self.spread.numpy()
-            layers[1] -= layers[0] @ self.mean.numpy()[:, None]
-            layers[-1] = layers[-1][0] * self.gain.item()
+            *hidden, output = (values.reshape(part.shape) for values, part in zip(flat, self._trained, strict=True))
+            hidden[0] /= self.spread.numpy()
+            hidden[1] -= hidden[0] @ self.mean.numpy()
+            layers = list(zip(hidden[::2], hidden[1::2], strict=True)), output[0] * self.gain.item()
             self._folded = changes.tobytes(), layers
         return layers
 
     def _begin_here(self) -> None:
         self._initial = np.concatenate([parameter.detach().numpy().ravel() for parameter in self._trained])
-        self._changes, self._folded = np.zeros(len(self._initial)), _NOT_FOLDED
+        self.n_changes = len(self._initial)
+        self._changes, self._folded = np.zeros(self.n_changes), _NOT_FOLDED
 
     @contextmanager
     def _with(self, changes: np.ndarray) -> Iterator[None]:
@@ -158,8 +166,6 @@ class Network(torch.nn.Module):
             yield
 
     def _outputs(self, features: np.ndarray) -> Iterator[torch.Tensor]:
-        if missing := len(self.mean) - features.shape[1]:
-            features = np.pad(features, ((0, 0), (0, missing)))
         return (self(torch.from_numpy(features[first : first + _ROWS])) for first in range(0, len(features), _ROWS))
 
 
@@ -191,20 +197,30 @@ class NeuralReward:
         return self.linear.columns(*transitions)
 
     def values(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.linear.values(weights, columns) + self.network.values(
-            weights[self.linear.size : self.size], columns
-        )
+        changes = weights[self.linear.size : self.size]
+        whole = np.pad(columns, ((0, 0), (0, self.linear.size - columns.shape[1])))  # an absent action has zeros
+        return self.linear.values(weights, columns) + self.network.values(changes, whole)
 
     def on(self, graph: Graph) -> "NeuralPricing":
         linear = self.linear.on(graph, lists_products=True)
-        arrivals = (
-            np.concatenate([linear.arrivals, graph.tags[None] % 2]) if linear.pays_ending else linear.arrivals
-        ).T
-        pricing = NeuralPricing(linear, self.network, graph, arrivals)
+        n_arriving = len(linear.arrivals) + linear.pays_ending
+        arrivals = np.zeros((n_arriving + len(linear.choices), len(graph.tags)))
+        _list_arrivals(linear.arrivals, graph.tags, linear.pays_ending, arrivals)
         if not len(linear.choices):
-            return pricing
-        choices = linear.choices.T.repeat(graph.children.shape[2], axis=0)
-        return replace(pricing, steps=np.hstack([arrivals[graph.children.ravel()], choices]))
+            return NeuralPricing(linear, self.network, graph, arrivals.T)
+        steps = arrivals.T[graph.children.ravel()]
+        steps[:, n_arriving:] = linear.choices.T.repeat(graph.children.shape[2], axis=0)
+        return NeuralPricing(linear, self.network, graph, arrivals.T, steps)
+
+
+@kernel
+def _list_arrivals(features: np.ndarray, tags: np.ndarray, pays_ending: bool, arrivals: np.ndarray) -> None:
+    """Write the nodes' features [F, S], and then whether each ended the episode."""
+    for row in range(len(features)):
+        for n in range(len(tags)):
+            arrivals[row, n] = features[row, n]
+    for n in range(len(tags) * pays_ending):
+        arrivals[len(features), n] = tags[n] & 1
 
 
 @dataclass(slots=True)
@@ -215,20 +231,21 @@ class NeuralPricing:
     network: Network
     graph: Graph
     arrivals: np.ndarray
-    """[S, F] The features of each node."""
+    """[S, F + G] The features of each node, with zeros for an action's."""
     steps: np.ndarray | None = None
     """[E * A * K, F + G] Those of each outcome of each action, if actions have features."""
 
     def rewards(self, weights: np.ndarray) -> Rewards:
         """Groups may differ in their linear weights alone."""
-        changes = weights[:, -self.network.n_changes :]
-        assert len(changes) == 1 or (changes == changes[0]).all()
-        linear, arrivals = self.linear.rewards(weights), self.network.values(changes[0], self.arrivals)
+        network, children = self.network, self.graph.children
+        changes = weights[0, -network.n_changes :]
+        assert len(weights) == 1 or (weights[:, -network.n_changes :] == changes).all()
+        rewards, arrivals = self.linear.rewards(weights), network.values(changes, self.arrivals)
+        np.add(rewards.arrivals, arrivals, rewards.arrivals)
         if self.steps is None:
-            return Rewards(linear.arrivals + arrivals, NO_ROWS)
-        children = self.graph.children
-        differences = self.network.values(changes[0], self.steps).reshape(children.shape) - arrivals[children]
-        return Rewards(linear.arrivals + arrivals, linear.actions + (self._probs * differences).sum(axis=2))
+            return rewards
+        differences = network.values(changes, self.steps).reshape(children.shape) - arrivals[children]
+        return rewards._replace(actions=rewards.actions + (self._probs * differences).sum(axis=2))
 
     def gradient(self, weights: np.ndarray, d_rewards: Rewards) -> np.ndarray:
         changes, d_arrivals, by_steps = weights[-self.network.n_changes :], d_rewards.arrivals, np.zeros(1)

@@ -8,7 +8,7 @@ For continuous actions, the index is that of a candidate: see `Ranges`.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import reduce, wraps
+from functools import cached_property, reduce, wraps
 from typing import Any, cast
 
 import gymnasium as gym
@@ -94,7 +94,7 @@ class Spaces:
         size = sum(math.prod(shape) for _, shape in parts)
         return cls(size, choices.n, parts=() if parts == (((), (size,)),) else parts, choices=choices)
 
-    @property
+    @cached_property
     def ranges(self) -> Ranges | None:
         """The actions, if they are continuous."""
         return self.choices if isinstance(self.choices, Ranges) else None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from rhirl_gym.rewards.features import FeatureSet
 
 # The kernels fill features [F, N] a row at a time, in loops that compile to SIMD.
 @kernel
-def _absolute(world: np.ndarray, states: np.ndarray, rows: int) -> np.ndarray:
-    """The state as it is, then whether the craft touches anything without having landed; then room for more."""
-    features = np.empty((rows, len(states)))
+def _absolute(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
+    """The state as it is, then whether the craft touches anything without having landed."""
+    flat = states.reshape(-1)  # a stride that the compiler knows lets it use SIMD
     for n in range(len(states)):
         for d in range(5):
-            features[d, n] = states[n, d]
+            features[d, n] = flat[np.uint64(5 * n + d)]
     xs, ys, contact = features[0], features[1], features[5]
     for n in range(len(states)):
         contact[n] = (ys[n] <= 0) | (ys[n] >= HEIGHT) | (xs[n] <= 1) | (xs[n] >= WIDTH - 1)
@@ -30,7 +29,6 @@ def _absolute(world: np.ndarray, states: np.ndarray, rows: int) -> np.ndarray:
     for n in range(len(states)):
         touches = (contact[n] > 0) | (left <= xs[n]) & (xs[n] < right) & (bottom <= ys[n]) & (ys[n] <= top)
         contact[n] = touches & ~_landed(left, right, top, xs[n], ys[n])
-    return features
 
 
 @kernel
@@ -39,9 +37,9 @@ def _landed(left: float, right: float, top: float, x: float, y: float) -> bool:
 
 
 @kernel
-def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+def _pad_relative(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
     """The state as seen from the pad, mirrored so that both sides look alike; then contact and nearness."""
-    features = _absolute(world, states, 7)
+    _absolute(world, states, features)
     middle, top = (world[-1, 0] + world[-1, 1]) / 2, world[-1, 3]
     for row in (2, 4):
         for n in range(len(states)):
@@ -49,19 +47,18 @@ def _pad_relative(world: np.ndarray, states: np.ndarray) -> np.ndarray:
     for n in range(len(states)):
         across, above = abs(features[0, n] - middle), features[1, n] - top
         features[0, n], features[1, n], features[6, n] = across, above, 20 / (20 + math.sqrt(across**2 + above**2))
-    return features
 
 
-def _paper(world: np.ndarray, states: np.ndarray) -> np.ndarray:
+def _paper(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
     """Landed, contact, a 3 x 3 grid of radial basis functions and one on the pad."""
-    features = _exponents(world, states)
+    _exponents(world, states, features)
     np.exp(features[2:], out=features[2:])  # NumPy's uses SIMD, and a kernel's does not
-    return features
 
 
 @kernel
-def _exponents(world: np.ndarray, states: np.ndarray) -> np.ndarray:
-    plain, features = _absolute(world, states, 6), np.empty((12, len(states)))
+def _exponents(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
+    plain = np.empty((6, len(states)))
+    _absolute(world, states, plain)
     left, right, top = world[-1, 0], world[-1, 1], world[-1, 3]
     for n in range(len(states)):
         features[0, n], features[1, n] = _landed(left, right, top, plain[0, n], plain[1, n]), plain[5, n]
@@ -71,18 +68,22 @@ def _exponents(world: np.ndarray, states: np.ndarray) -> np.ndarray:
         u, w, rate = (i // 3 / 2, i % 3 / 2, 5.0) if i < 9 else ((left + right) / 2 / WIDTH, top / HEIGHT, 1 / 0.6)
         for n in range(len(states)):
             features[2 + i, n] = -rate * math.sqrt((plain[0, n] - u) ** 2 + (plain[1, n] - w) ** 2)
-    return features
 
 
 def feature_sets(lander: LunarLander) -> dict[str, FeatureSet]:
     bumps = [f"near x={x:g}, y={y:g}" for x in (0, WIDTH / 2, WIDTH) for y in (0, HEIGHT / 2, HEIGHT)]
     relative = ("distance", "height", "approach", "climb", "tilt", "contact", "near pad")
 
-    def named(rows: Callable[..., np.ndarray], names: tuple[str, ...], coordinates: int = 0) -> FeatureSet:
-        return FeatureSet(lambda states: rows(lander.world, states).T, names, lander.as_states, coordinates)
+    def named(fill: Callable[..., None], names: tuple[str, ...], coordinates: int = 0) -> FeatureSet:
+        def function(states: np.ndarray) -> np.ndarray:
+            features = np.empty((len(names), len(states)))
+            fill(lander.world, states, features)
+            return features.T
+
+        return FeatureSet(function, names, lander.as_states, coordinates)
 
     return {
         "default": named(_pad_relative, relative, 5),
-        "open_ended": named(partial(_absolute, rows=6), (*lander.state_names, "contact"), 5),
+        "open_ended": named(_absolute, (*lander.state_names, "contact"), 5),
         "paper": named(_paper, ("landed", "contact", *bumps, "near pad")),
     }
