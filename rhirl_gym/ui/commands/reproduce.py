@@ -22,10 +22,10 @@ def reproduce(
     as_json: AsJson = False,
 ) -> None:
     """Regenerate the two papers' tables and figures. They are the papers on RHIRL and apprenticeship learning."""
-    from rhirl_gym.evaluation.lecture import reproduction as lecture
+    from rhirl_gym.evaluation.abbeel_ng import reproduction as abbeel_ng
     from rhirl_gym.evaluation.paper import reproduction, tables
     from rhirl_gym.files import replacing
-    from rhirl_gym.ui.plots.lecture import lecture_figures
+    from rhirl_gym.ui.plots.abbeel_ng import gridworld_figures
     from rhirl_gym.ui.plots.paper import paper_figures
     from rhirl_gym.ui.plots.style import save_figure
 
@@ -43,9 +43,9 @@ def reproduce(
             sections += [*map(tables.markdown, results["tables"]), tables.LEGEND]
             figures |= paper_figures(results["tables"])
         if paper != "rhirl":
-            results |= lecture.reproduce(seeds, workers, progress)
-            sections.append(lecture.markdown(results["highway"]))
-            figures |= lecture_figures(results["gridworld"])
+            results |= abbeel_ng.reproduce(seeds, workers, progress)
+            sections.append(abbeel_ng.markdown(results["highway"]))
+            figures |= gridworld_figures(results["gridworld"])
     text = "\n\n".join(sections)
     for name, content in {"tables.md": text, "results.json": json.dumps(results, indent=2)}.items():
         with replacing(out / name) as scratch:

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from rhirl_gym.ui.plots.style import COLOURS, DASHES
 
 
-def lecture_figures(gridworld: dict[str, Any]) -> dict[str, Figure]:
+def gridworld_figures(gridworld: dict[str, Any]) -> dict[str, Figure]:
     """From the "gridworld" of the results."""
     rewards, counts = gridworld["rewards"], gridworld["demonstrations"]
     iterations = range(len(rewards[0]["distances"]["projection"]))

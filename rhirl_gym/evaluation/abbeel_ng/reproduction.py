@@ -6,8 +6,8 @@ from joblib import delayed
 
 from rhirl_gym.demos.scripted.highway import HighwayScript
 from rhirl_gym.envs.highway.dynamics import LANES
-from rhirl_gym.evaluation.lecture.curves import DEMONSTRATIONS, gridworld_curves
-from rhirl_gym.evaluation.lecture.styles import DRIVES, style_rows
+from rhirl_gym.evaluation.abbeel_ng.curves import DEMONSTRATIONS, gridworld_curves
+from rhirl_gym.evaluation.abbeel_ng.styles import DRIVES, style_rows
 from rhirl_gym.evaluation.paper.reproduction import pool
 from rhirl_gym.evaluation.paper.tables import aligned
 from rhirl_gym.progress import Progress, silent

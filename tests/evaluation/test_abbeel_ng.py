@@ -8,8 +8,8 @@ from scipy import sparse
 from typer.testing import CliRunner
 
 from rhirl_gym.demos.scripted.highway import HighwayScript
-from rhirl_gym.evaluation.lecture import curves, gridworld, reproduction, styles
-from rhirl_gym.evaluation.lecture.gridworld import BLOCKS, MOVES, SIZE
+from rhirl_gym.evaluation.abbeel_ng import curves, gridworld, reproduction, styles
+from rhirl_gym.evaluation.abbeel_ng.gridworld import BLOCKS, MOVES, SIZE
 from rhirl_gym.ui.cli import app
 
 

@@ -2,8 +2,14 @@
 
 import numpy as np
 
-from rhirl_gym.evaluation.lecture import gridworld
-from rhirl_gym.evaluation.lecture.gridworld import BLOCKS, N_BLOCKS, RANDOM_POLICY, feature_expectations, optimal_policy
+from rhirl_gym.evaluation.abbeel_ng import gridworld
+from rhirl_gym.evaluation.abbeel_ng.gridworld import (
+    BLOCKS,
+    N_BLOCKS,
+    RANDOM_POLICY,
+    feature_expectations,
+    optimal_policy,
+)
 from rhirl_gym.learning.apprenticeship.matching import Matching, match
 from rhirl_gym.progress import silent
 
