@@ -101,10 +101,8 @@ class Agent(ABC, Generic[Learned]):
         demos, learner = check_spaces(given, self.env), self
         if self.uses_candidates and (ranges := self.spaces.ranges):
             shared = ranges.chosen and isinstance(given[0], EncodedEpisode)  # with an agent that this is a part of
-            learner, spaces = (
-                object.__new__(type(self)),
-                self.spaces if shared else self.spaces.fitted_to(demos.actions),
-            )
+            spaces = self.spaces if shared else self.spaces.fitted_to(demos.actions)
+            learner = object.__new__(type(self))  # a twin with the new candidates, so that a failure keeps the old
             vars(learner).update(vars(self), env=WithCandidates(self.env, spaces), spaces=spaces)
         with one_blas_thread():
             learned = learner._learn(demos, report, progress)

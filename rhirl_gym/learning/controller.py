@@ -81,7 +81,7 @@ class Fit:
         return replace(self, objective=objective, weights=self.weights[own], scales=self.scales[own], tracked=None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Leg:
     """One reward, and the part of the weights that is its own."""
 
@@ -184,12 +184,12 @@ class Controller:
         """Those of each row of weights [C, P], looking at most `horizon` steps ahead."""
         if self._clone:
             return memoryless(lambda states: log_probabilities(self._clone, states, self._n_actions))
-        under = {id(leg): leg.planner.shortened(horizon).under(weights[:, leg.columns].copy()) for leg in self.legs}
+        under = {leg: leg.planner.shortened(horizon).under(weights[:, leg.columns].copy()) for leg in self.legs}
 
         def policies(states: np.ndarray, groups: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if self.route:
                 phases = self.route.advance(states, phases if remembers else self.route.recall(states))
-            q = self._by_leg(states, phases, lambda leg, aimed, rows: under[id(leg)](aimed, groups[rows]))
+            q = self._by_leg(states, phases, lambda leg, aimed, rows: under[leg](aimed, groups[rows]))
             return self.scores(states, q), phases
 
         return policies

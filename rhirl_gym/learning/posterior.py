@@ -31,10 +31,9 @@ class Posterior:
     @property
     def intervals(self) -> np.ndarray:
         """95% bounds [P, 2]."""
-        reach = 1.96 * np.sqrt(np.diag(self.covariance))
-        return self.mode[:, None] + np.outer(
-            np.pad(reach, (0, len(self.mode) - len(reach)), constant_values=np.inf), [-1, 1]
-        )
+        reach = np.full(len(self.mode), np.inf)
+        reach[: len(self.covariance)] = 1.96 * np.sqrt(np.diag(self.covariance))
+        return np.column_stack([self.mode - reach, self.mode + reach])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """[count, P]"""
@@ -50,13 +49,18 @@ class Posterior:
 
 
 def laplace(likelihood: Likelihood, mode: np.ndarray, scales: np.ndarray) -> Posterior:
-    """The Laplace approximation, with the Fisher information for the likelihood's curvature."""
+    """The Laplace approximation, with the Fisher information for the likelihood's curvature.
+
+    It covers the weights before the first whose scale is infinite.
+    """
     size, beta = int(np.isfinite(scales).cumprod().sum()), likelihood.backup.beta
     q = likelihood.q_values(mode)
     policy = np.exp(log_softmax(q, beta))
     slopes = np.empty((size, *q.shape))  # of beta Q, in scaled weights
     for k in range(size):
-        slopes[k] = (likelihood.q_values(mode + 1e-6 / scales[k] * (np.arange(len(mode)) == k)) - q) * beta / 1e-6
+        nudged = mode.copy()
+        nudged[k] += 1e-6 / scales[k]
+        slopes[k] = (likelihood.q_values(nudged) - q) * beta / 1e-6
     scores = ((slopes - (slopes * policy).sum(axis=2, keepdims=True)) * np.sqrt(policy)).reshape(size, -1)
     covariance = np.linalg.inv(scores @ scores.T + PRECISION * np.eye(size))
     return Posterior(mode.copy(), covariance / np.outer(scales[:size], scales[:size]))

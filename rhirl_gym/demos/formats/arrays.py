@@ -39,8 +39,8 @@ def read_npz(path: Path, given: Origin) -> Demos:
         archive = zipfile.ZipFile(path)
     with archive:
         entries = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        for entry in _OTHER_ARCHIVES.keys() & entries:
-            raise ValueError(f"expected demonstrations, got {_OTHER_ARCHIVES[entry]}")
+        if signs := _OTHER_ARCHIVES.keys() & entries:
+            raise ValueError(f"expected demonstrations, got {_OTHER_ARCHIVES[min(signs)]}")
         imitations = set(_IMITATION) <= entries.keys()
         names = list(_IMITATION if imitations else entries if len(entries) == 1 else wanted(tuple(entries)))
         with reading("an .npz archive"):

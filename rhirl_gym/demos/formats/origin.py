@@ -100,10 +100,8 @@ class Origin:
         if self.size not in (None, size := episode.observations.shape[1]):
             raise ValueError(f"episode {number}, step 0: {self.name} observes {self.size} values, got {size}")
         if self.spaces is not None and not (held := self.spaces.choices.holds(episode.actions)).all():
-            step, expected = (
-                held.argmin(),
-                f"the actions of {self.name} are {str(self.spaces.choices).removeprefix('from ')}",
-            )
+            step, span = held.argmin(), str(self.spaces.choices).removeprefix("from ")
+            expected = f"the actions of {self.name} are {span}"
             raise ValueError(f"episode {number}, step {step}: {expected}, got {episode.actions[step].tolist()}")
 
     def from_done(self, parts: Sequence[tuple[Any, Any, Any]]) -> list[Episode]:

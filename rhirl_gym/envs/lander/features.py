@@ -14,7 +14,7 @@ from rhirl_gym.rewards.features import FeatureSet
 @kernel
 def _absolute(world: np.ndarray, states: np.ndarray, features: np.ndarray) -> None:
     """The state as it is, then whether the craft touches anything without having landed."""
-    flat = states.reshape(-1)  # a stride that the compiler knows lets it use SIMD
+    flat = states.reshape(-1)  # so that the compiler knows the stride
     for n in range(len(states)):
         for d in range(5):
             features[d, n] = flat[np.uint64(5 * n + d)]

@@ -63,11 +63,11 @@ class Map:
     @classmethod
     def of(cls, env: gym.Env, n_states: int, first_state: int) -> "Map":
         world: Any = env.unwrapped
-        numbers, drawn = np.arange(n_states), getattr(world, "desc", None)
+        numbers, drawn = np.arange(n_states), np.asarray(getattr(world, "desc", ()))
         labels, letters = cls.labels, [""] * n_states
-        if np.ndim(drawn) == 2 and np.size(drawn) == n_states:  # type: ignore[arg-type]  # FrozenLake
-            rows, columns = np.divmod(numbers, np.shape(drawn)[1])  # type: ignore[arg-type]
-            letters = np.ravel(drawn).astype(str).tolist()  # type: ignore[arg-type]
+        if drawn.ndim == 2 and drawn.size == n_states:  # FrozenLake
+            rows, columns = np.divmod(numbers, drawn.shape[1])
+            letters = drawn.ravel().astype(str).tolist()
         elif np.size(shape := getattr(world, "shape", 0)) == 2 and np.prod(shape) == n_states:  # CliffWalking
             rows, columns = np.unravel_index(numbers, shape)
         elif hasattr(world, "decode") and hasattr(world, "locs"):  # Taxi

@@ -106,9 +106,9 @@ def _read(
     rows, values = table.read(parsers)
     if len(envs) > 1 or (envs and not table.sample(roles[ENV_COLUMN][0])):
         raise ValueError(f"expected one environment in the column {ENV_COLUMN}, in its first row")
-    for column in (column for role in FLAG_ROLES for column in roles[role] if column in table.faults):
-        row, text = table.faults[column]
-        raise ValueError(f"row {row}: {table.header[column]} must be true or false, got {text!r:.80}")
+    if unread := [column for role in FLAG_ROLES for column in roles[role] if column in table.faults]:
+        row, text = table.faults[unread[0]]
+        raise ValueError(f"row {row}: {table.header[unread[0]]} must be true or false, got {text!r:.80}")
     filled = {role: [values[c] for c in roles[role] if not np.isnan(values[c]).all()] for role in roles}
     marks = {"row": rows} | {role: columns[0] for role, columns in filled.items() if columns}
     if labelled := [column for role in LABEL_ROLES for column in filled[role]]:
