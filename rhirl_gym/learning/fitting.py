@@ -23,6 +23,7 @@ from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import commonest_combinations
 from rhirl_gym.rewards.leaf_value import ValueTable
 from rhirl_gym.rollouts.exploration import mimic, noisy
+from rhirl_gym.rollouts.record import at_random
 
 STIFFNESS = 0.4
 """The scale of a change to a network's parameter, under the prior that all weights share."""
@@ -112,10 +113,10 @@ def fit_route(world: World, settings: Settings, goal: Fit, route: Route, demos: 
 def fit_leaf(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
     """Add the value of getting where the demonstrations got, and fit its weight with the reward's."""
     rng = np.random.default_rng([settings.seed, 4])
-    if (explored := world.explored) is None:
-        wanderers = noisy(mimic(demos, world.spaces.n_actions), rng)
-        explored = world.in_model(rng).run(wanderers, 4, 16, min(world.step_limit or 200, 200)).transitions
-    samples = np.vstack([subsample(demos.states, LEAF_SAMPLES // 5), subsample(explored.states, LEAF_SAMPLES)])
+    practice, n_actions = world.in_model(rng), world.spaces.n_actions
+    guided = world.explored or practice.run(noisy(mimic(demos, n_actions), rng), 4, 16, min(world.step_limit or 200, 200)).transitions
+    setting_out = practice.run(at_random(n_actions, rng), 1, 128, 16).visits  # where no guide lingers
+    samples = np.vstack([subsample(demos.states, LEAF_SAMPLES // 5), subsample(guided.states, LEAF_SAMPLES), setting_out])
     fit = with_leaf(world, settings, fit, np.unique(samples, axis=0))
     planner = Controller(world, settings, fit).legs[0].planner
     likelihood = Likelihood(planner, demos.states, demos.actions)
