@@ -215,6 +215,8 @@ class RHIRL(Amortising[Learned]):
             report.notes.append("It learned a value for where its lookahead stops.")
         if fit.clone:
             report.notes.append("It acts by a cloned policy, which did better than any reward that it found.")
+        if fit.critic:
+            report.notes.append("It overrules that policy where practice showed a risk of ending badly.")
         if objective and self.settings.check:
             n_starts = stage.final_starts(fit, controller)
             trial = partial(checking.trial, world, objective, controller.features, truth=stage.truth)

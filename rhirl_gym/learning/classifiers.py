@@ -13,13 +13,14 @@ from rhirl_gym.compiled import kernel
 from rhirl_gym.planning.sweeps import log_softmax
 
 CLASSIFIERS = ("tree", "logistic", "mlp", "plain-tree")
-_NEVER = np.log(1e-300)
+_NEVER, _ONE_ROOT = np.log(1e-300), np.zeros(1, np.int64)
 _JITTER = 0.1
 """The noise on standardised inputs. It teaches the way back from states beside those demonstrated."""
 _JITTERED_ROWS, _MANY_ROWS = 8000, 2000
 _LEAVES, _PENALTIES = (0.5, 2, 6), (0.03, 1.0)
 """A tree's fewest steps in a leaf, and a network's L2 penalty: for a steady demonstrator, then for a shaky one."""
 _FOLDS, _BLOCK = 3, 8
+_TREES, _MOST_LEAVES = 40, 2000
 
 Fitter = Callable[[Any, np.ndarray, np.ndarray], Arrays]
 """From a setting, standardised inputs [N, F] and actions [N] to a classifier's own arrays."""
@@ -38,6 +39,8 @@ def fit_classifier(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int
     if kind == "tree":
         grow = partial(_jittered_tree, seed)
         return arrays | grow(_validated(grow, _LEAVES, *data), *data), True
+    if kind == "forest":
+        return arrays | fit_forest(inputs, 1.0 * (actions[:, None] == arrays["classes"]), seed, leaf=1), True
     if kind == "logistic":
         layers, converged = _trained(LogisticRegression(C=100.0, max_iter=1000), *data)
         return arrays | layers, converged
@@ -76,11 +79,26 @@ def fit_regressor(kind: str, inputs: np.ndarray, actions: np.ndarray, seed: int)
     return arrays | {"residual": np.maximum(errors, 0.01 * arrays["output"][1])}, True
 
 
+def fit_forest(inputs: np.ndarray, targets: np.ndarray, seed: int, leaf: int = 3) -> Arrays:
+    """Extremely randomised trees for inputs [N, F] and targets [N] or [N, K], with at least `leaf` rows in a leaf."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    arrays, leaf = {"mean": inputs.mean(axis=0), "spread": spread_of(inputs)}, max(leaf, len(inputs) // _MOST_LEAVES)
+    forest = ExtraTreesRegressor(_TREES, min_samples_leaf=leaf, max_features=0.6, random_state=seed % 2**32)
+    forest.fit((inputs - arrays["mean"]) / arrays["spread"], targets.squeeze() if targets[0].size == 1 else targets)
+    trees = [_nodes(tree) for tree in forest.estimators_]
+    roots = np.cumsum([0, *(len(tree["splits"]) for tree in trees[:-1])])
+    for tree, root in zip(trees, roots, strict=True):
+        tree["splits"][tree["splits"][:, 0] >= 0, :2] += root
+    return arrays | {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]} | {"roots": roots}
+
+
 def outputs(arrays: Arrays, inputs: np.ndarray) -> np.ndarray:
     """For inputs [N, F]: a regressor's actions, a classifying tree's shares, or another classifier's logits."""
     signal, depth = (inputs - arrays["mean"]) / arrays["spread"], 0
     if "splits" in arrays:
-        signal = arrays["leaves"][_descend(arrays["splits"], arrays["thresholds"], signal)]
+        reached = _descend(arrays["splits"], arrays["thresholds"], arrays.get("roots", _ONE_ROOT), signal)
+        signal = arrays["leaves"][reached].mean(axis=0)
     while (layer := arrays.get(f"layer{depth}")) is not None:
         signal, depth = (np.tanh(signal) if depth else signal) @ layer[:-1] + layer[-1], depth + 1
     return arrays["output"][0] + signal * arrays["output"][1] if "output" in arrays else signal
@@ -161,7 +179,11 @@ def _averaged(networks: list[Arrays]) -> Arrays:
 
 
 def _grown(tree: Any, inputs: np.ndarray, targets: np.ndarray) -> Arrays:
-    nodes = tree.fit(inputs, targets).tree_
+    return _nodes(tree.fit(inputs, targets))
+
+
+def _nodes(tree: Any) -> Arrays:
+    nodes = tree.tree_
     splits = np.column_stack([nodes.children_left, nodes.children_right, nodes.feature])
     return {"splits": splits, "thresholds": nodes.threshold, "leaves": nodes.value.reshape(len(splits), -1)}
 
@@ -185,15 +207,19 @@ def _trained(fitter: Any, inputs: Any, targets: Any) -> tuple[Arrays, bool]:
 
 
 @kernel
-def _descend(splits: np.ndarray, thresholds: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """The leaf [N] of each row of `inputs`. `splits` [nodes, 3] holds left child, right child and feature."""
-    leaves = np.empty(len(inputs), np.int64)
-    for n in range(len(inputs)):
-        node = 0
-        while splits[node, 0] >= 0:
-            left, right, feature = splits[node, 0], splits[node, 1], splits[node, 2]
-            if not (node < left < right < min(len(splits), len(thresholds)) and 0 <= feature < inputs.shape[1]):
-                raise ValueError("the decision tree is damaged")
-            node = left if np.float32(inputs[n, feature]) <= thresholds[node] else right  # scikit-learn's precision
-        leaves[n] = node
+def _descend(splits: np.ndarray, thresholds: np.ndarray, roots: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """The leaf [T, N] of each row of `inputs` in each tree. `splits` [nodes, 3] holds left child, right child and
+    feature."""
+    leaves, size = np.empty((len(roots), len(inputs)), np.int64), min(len(splits), len(thresholds))
+    for tree, root in enumerate(roots):
+        if not 0 <= root < size:
+            raise ValueError("the decision tree is damaged")
+        for n in range(len(inputs)):
+            node = root
+            while splits[node, 0] >= 0:
+                left, right, feature = splits[node, 0], splits[node, 1], splits[node, 2]
+                if not (node < left < right < size and 0 <= feature < inputs.shape[1]):
+                    raise ValueError("the decision tree is damaged")
+                node = left if np.float32(inputs[n, feature]) <= thresholds[node] else right  # scikit-learn's precision
+            leaves[tree, n] = node
     return leaves

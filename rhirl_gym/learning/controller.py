@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from rhirl_gym.arrays import Arrays
-from rhirl_gym.learning.classifiers import log_probabilities
+from rhirl_gym.learning.critic import cloned_scores
 from rhirl_gym.learning.objective.cost import Objective
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.posterior import Posterior
@@ -60,6 +61,8 @@ class Fit:
     """A learned value for the goal's leaves. Its weight is the goal's last."""
     clone: Arrays = field(default_factory=dict)
     """A cloned policy, which acts in the lookahead's place."""
+    critic: Arrays = field(default_factory=dict)
+    """The chance of a bad ending after each action, which holds that policy back."""
     sharpness: float = 1.0
     """Softens the policy by which demonstrations are scored, since rehearsal inflates the weights."""
 
@@ -108,7 +111,8 @@ class Controller:
         )
         self.route = fit.objective.route if fit.objective and fit.tracked is not None else None
         self.legs: list[Leg] = []
-        self._habits, self._clone, self._n_actions = fit.habits, fit.clone, spaces.n_actions
+        self._habits = fit.habits
+        self._clone = partial(cloned_scores, fit.clone, fit.critic, n_actions=spaces.n_actions) if fit.clone else None
 
         def add(dynamics: Dynamics, reward: RewardModel, route: Route | None = None) -> None:
             backup = settings.backup
@@ -157,7 +161,7 @@ class Controller:
     def q_values(self, states: np.ndarray, phases: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Q [N, A] in states [N, D] at phases [N], under weights [P]."""
         if self._clone:
-            return log_probabilities(self._clone, states, self._n_actions)
+            return self._clone(states)
         if not self.route:
             return self.legs[0].planner.q_values(states, weights)
         return self._by_leg(states, phases, lambda leg, aimed, _: leg.planner.q_values(aimed, weights[leg.columns]))
@@ -183,7 +187,7 @@ class Controller:
     def policies(self, weights: np.ndarray, horizon: int = MAX_HORIZON, remembers: bool = True) -> Policies:
         """Those of each row of weights [C, P], looking at most `horizon` steps ahead."""
         if self._clone:
-            return memoryless(lambda states: log_probabilities(self._clone, states, self._n_actions))
+            return memoryless(self._clone)
         under = {leg: leg.planner.shortened(horizon).under(weights[:, leg.columns].copy()) for leg in self.legs}
 
         def policies(states: np.ndarray, groups: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

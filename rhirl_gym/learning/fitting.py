@@ -10,11 +10,13 @@ from rhirl_gym.learning import posterior
 from rhirl_gym.learning.classifiers import fit_classifier, log_probabilities
 from rhirl_gym.learning.constraints import firm_penalties
 from rhirl_gym.learning.controller import Controller, Fit
+from rhirl_gym.learning.critic import fit_critic
 from rhirl_gym.learning.objective.reading import Reading, aversions
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import Settings
 from rhirl_gym.learning.world import World
+from rhirl_gym.models.arrays import Transitions
 from rhirl_gym.models.finite import TableModel
 from rhirl_gym.planning.likelihood import Likelihood
 from rhirl_gym.planning.planner import Planner
@@ -114,9 +116,14 @@ def fit_leaf(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
     """Add the value of getting where the demonstrations got, and fit its weight with the reward's."""
     rng = np.random.default_rng([settings.seed, 4])
     practice, n_actions = world.in_model(rng), world.spaces.n_actions
-    guided = world.explored or practice.run(noisy(mimic(demos, n_actions), rng), 4, 16, min(world.step_limit or 200, 200)).transitions
+    guided = (
+        world.explored
+        or practice.run(noisy(mimic(demos, n_actions), rng), 4, 16, min(world.step_limit or 200, 200)).transitions
+    )
     setting_out = practice.run(at_random(n_actions, rng), 1, 128, 16).visits  # where no guide lingers
-    samples = np.vstack([subsample(demos.states, LEAF_SAMPLES // 5), subsample(guided.states, LEAF_SAMPLES), setting_out])
+    samples = np.vstack(
+        [subsample(demos.states, LEAF_SAMPLES // 5), subsample(guided.states, LEAF_SAMPLES), setting_out]
+    )
     fit = with_leaf(world, settings, fit, np.unique(samples, axis=0))
     planner = Controller(world, settings, fit).legs[0].planner
     likelihood = Likelihood(planner, demos.states, demos.actions)
@@ -135,9 +142,17 @@ def with_leaf(world: World, settings: Settings, fit: Fit, samples: np.ndarray) -
     return replace(fit, leaf=table)
 
 
-def fit_clone(fit: Fit, demos: Demos, seed: int) -> Fit:
+def fit_clone(fit: Fit, demos: Demos, seed: int, kind: str = "mlp") -> Fit:
     """Act by a cloned policy. The reward stays, as an account of the demonstrations."""
-    return replace(fit, clone=fit_classifier("mlp", demos.states, demos.actions, seed)[0])
+    return replace(fit, clone=fit_classifier(kind, demos.states, demos.actions, seed)[0])
+
+
+def with_critic(world: World, settings: Settings, cloned: Fit, seen: Transitions) -> Fit:
+    """Hold a cloned policy back from the bad endings among the steps `seen`."""
+    assert cloned.objective
+    features = cloned.basis.features(world.model, world.spaces, settings.features)
+    falls = seen.terminated & (cloned.objective.step_costs(features(seen.next_states), seen.terminated) > 0)
+    return replace(cloned, critic=fit_critic(cloned.clone, seen, falls, world.spaces.n_actions, settings.seed))
 
 
 def likelier_or_cloned(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:

@@ -20,6 +20,8 @@ from rhirl_gym.progress import silent
 from rhirl_gym.rollouts.record import Policies
 
 CLONES = 4
+DEAR = 3.0
+"""The cost of doing the lesson at half the demonstrations' pace. A reward that costs more meets a clone too."""
 LEAF_GAINS = np.array([1, 4, 16, 256])
 """By which the leaf value's weight is raised, since a likelihood near the demonstrations understates it."""
 
@@ -63,7 +65,7 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
         valued = fitting.fit_leaf(world, settings, fit, demos)
         tried = tried.unless_beaten(rival) if (rival := stage.best(valued, _gains(valued))).good else tried
     cloned = Tried(fit)
-    if not (tried.good or world.exact) and demos and tried.cost < np.inf:
+    if not world.exact and demos and (not tried.good or tried.cost > DEAR) and tried.cost < np.inf:
         cloned = _best_clone(stage, fit, demos, tried.match)
     if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
         tried = persevere(stage, tried)
@@ -102,13 +104,18 @@ def _on_route(stage: Stage, goal: Tried, route: Route, demos: Demos) -> Tried:
 
 
 def _best_clone(stage: Stage, fit: Fit, demos: Demos, rival_match: float) -> Tried:
-    """Clones differ much with their seeds, so while one leads but falls short, another is tried."""
-    best = Tried(fit)
-    for seed in range(stage.settings.seed, stage.settings.seed + CLONES):
+    """Clones differ much with their seeds, so while one leads but falls short, another is tried. Where episodes are
+    meant to go on, so is one that a critic keeps from falling."""
+    world, settings, best = stage.world, stage.settings, Tried(fit)
+    for seed in range(settings.seed, settings.seed + CLONES):
         best = best.unless_beaten(stage.best(fitting.fit_clone(fit, demos, seed), thorough=True))
         if not rival_match < best.match < 1:
             break
-    return best
+    assert fit.objective
+    if best.good or fit.objective.ends or not world.simulator or not (seen := world.simulator.seen).terminated.any():
+        return best
+    guarded = fitting.with_critic(world, settings, fitting.fit_clone(fit, demos, settings.seed, "forest"), seen)
+    return best.unless_beaten(stage.best(guarded, thorough=True))
 
 
 def _gains(fit: Fit) -> np.ndarray:

@@ -17,8 +17,9 @@ SHORTLIST = 3
 """The candidates that a simulator sends on to the environment."""
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
-REAL_STEPS, REAL_STARTS = 4000, (4, 12)
+REAL_STEPS, REAL_STARTS = 4000, (4, 32)
 """About what such a contest may take in the environment, and its fewest and most starts."""
+THOROUGH_STARTS = 24
 GOOD_MATCH = 0.9
 """A hypothesis that does the lesson this often needs no more complex rival."""
 
@@ -74,7 +75,9 @@ class Stage:
             return Tried(fit)
         if not self.world.exact and fit.objective:
             length = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
-            n_starts = 24 if thorough else int(np.clip(REAL_STEPS / len(candidates) / length, *REAL_STARTS))
+            n_starts = max(
+                int(np.clip(REAL_STEPS / len(candidates) / length, *REAL_STARTS)), THOROUGH_STARTS * thorough
+            )
         costs, matches = trial.compare(controller.policies, candidates, n_starts)
         moved = np.linalg.norm((candidates - fit.centre) * np.nan_to_num(fit.scales, posinf=0), axis=1)
         chosen = np.where(matches >= matches.max() - 0.02, costs + 0.03 * moved / (moved.max() + 1e-9), np.inf).argmin()

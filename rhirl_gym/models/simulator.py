@@ -33,6 +33,11 @@ class Simulator:
     def __init__(self, smooth: RegressionModel, seen: Transitions) -> None:
         self._smooth, self.n_actions, self._seen = smooth, smooth.n_actions, [seen]
 
+    @property
+    def seen(self) -> Transitions:
+        """The real steps so far, up to `MOST_STEPS` of them."""
+        return Transitions(*(subsample(part, MOST_STEPS) for part in Transitions.joined(self._seen)))
+
     def remember(self, transitions: Transitions) -> None:
         self._seen.append(transitions)
         vars(self).pop("_kinds", None)
@@ -50,7 +55,7 @@ class Simulator:
     def _kinds(self) -> Kinds:
         from sklearn.tree import DecisionTreeRegressor
 
-        states, actions, arrived, terminated = (subsample(part, MOST_STEPS) for part in Transitions.joined(self._seen))
+        states, actions, arrived, terminated = self.seen
         expected = self._smooth.step(states, actions)[0]
         inputs, errors = _inputs(expected, actions), arrived - expected
         targets = np.column_stack([np.arcsinh(errors / spread_of(arrived - states)), ENDING * terminated])

@@ -63,7 +63,7 @@ def missed_route(
     for agent in agents:
         if world.trusted:
             rollouts = world.in_model(np.random.default_rng(0)).run_from(starts, agent(), 1, max_steps)
-        elif truth.steps_left >= MOST_STARTS * max_steps:
+        elif (len(starts) > 1 or way.lap_steps) and truth.steps_left >= MOST_STARTS * max_steps:  # else only a note
             rollouts = truth.run(agent(), 1, MOST_STARTS, max_steps)
         else:
             return None
