@@ -19,8 +19,10 @@ from rhirl_gym.rollouts.record import Policies
 POOR_MATCH = 0.8
 """A match below this share of the best possible gets a warning, and so does any below `LEAST_MATCH`."""
 LEAST_MATCH = 0.55
-REAL_STARTS, LEAST_STARTS = 16, 4
-"""In the environment itself. The least are worth overrunning the time for, but never the steps."""
+REAL_STEPS, REAL_STARTS = 2000, (16, 48)
+"""About what the check takes in the environment itself, and its fewest and most starts."""
+LEAST_STARTS = 4
+"""These are worth overrunning the time for, but never the steps."""
 
 
 def trial(
@@ -29,7 +31,9 @@ def trial(
     """Whole episodes from starts that nothing was chosen on. None if the budget cannot pay for one."""
     max_steps = _whole_episode(world, objective)
     affordable = max(truth.steps_left, min(LEAST_STARTS * max_steps, truth.steps_unspent)) / max_steps
-    n_starts = int(min(n_starts if world.exact else min(n_starts, REAL_STARTS), affordable))
+    if not world.exact:
+        n_starts = min(n_starts, int(np.clip(REAL_STEPS / objective.lengths[0], *REAL_STARTS)))
+    n_starts = int(min(n_starts, affordable))
     return objective.judge(features, False, truth.run(policy, 1, n_starts, max_steps)) if n_starts else None
 
 

@@ -69,7 +69,7 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
         cloned = _best_clone(stage, fit, demos, tried.match)
     if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
         tried = persevere(stage, tried)
-    enough = max(tried.match, cloned.match) >= 0.5 if world.simulates else cloned.good
+    enough = max(tried.match, cloned.match) >= 0.25 if world.simulates else cloned.good
     if not (world.exact or enough):
         tried = rehearse_for_real(stage, tried)
     return tried.unless_beaten(cloned)

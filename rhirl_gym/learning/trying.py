@@ -15,6 +15,8 @@ from rhirl_gym.rollouts.practice import Practice
 
 SHORTLIST = 3
 """The candidates that a simulator sends on to the environment."""
+HEAT_STEPS, HEAT_STARTS = 6000, (16, 64)
+"""About what each candidate takes there, and its fewest and most starts."""
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
 REAL_STEPS, REAL_STARTS = 4000, (4, 32)
@@ -67,14 +69,15 @@ class Stage:
         n_starts = self.final_starts(fit, controller) // (2 if controller.route else 1)
         trial = self.rehearsal(fit, controller, self.truth)
         trial.max_steps = max_steps or min(2 * trial.max_steps, trial.step_limit)
+        length = fit.objective.lengths[0] if fit.objective and fit.objective.ends else trial.max_steps
         if self.world.simulator and len(candidates) > SHORTLIST:  # the first stays, in case the simulator is wrong
             heat = replace(trial, practice=self.world.in_model(np.random.default_rng(self.settings.seed)))
-            ranked = heat.compare(controller.policies, candidates[1:], FAR_SIGHTED_STARTS)[0].argsort()
+            heat_starts = int(np.clip(HEAT_STEPS / length, *HEAT_STARTS))
+            ranked = heat.compare(controller.policies, candidates[1:], heat_starts)[0].argsort()
             candidates = candidates[[0, *1 + ranked[: SHORTLIST - 1]]]
         if self.truth.steps_left < len(candidates) * trial.max_steps:
             return Tried(fit)
-        if not self.world.exact and fit.objective:
-            length = fit.objective.lengths[0] if fit.objective.ends else trial.max_steps
+        if not self.world.exact:
             n_starts = max(
                 int(np.clip(REAL_STEPS / len(candidates) / length, *REAL_STARTS)), THOROUGH_STARTS * thorough
             )
