@@ -124,18 +124,20 @@ class RHIRL(Amortising[Learned]):
     @property
     def horizon(self) -> int:
         """Steps of lookahead."""
-        chosen = (
-            self._learned.fit.horizon if self.fitted and (self.settings.horizon == "auto" or self._amortised) else None
-        )
+        if self._network:
+            return self._network.track.horizon
+        chosen = self._learned.fit.horizon if self.fitted and self.settings.horizon == "auto" else None
         return chosen or self.settings.horizon_in(self._unfitted_world)
 
     @property
     def planner(self) -> Planner:
         """The goal's or, on a route that has no goal, the route's."""
+        self._require_planner("planner")
         return self._or_untrained.controller.legs[0].planner
 
     def q_values(self, observation: ArrayLike, state: Any = None) -> np.ndarray:
         """Q [A] for one observation, or [N, A] for a batch. `state` is as for `predict`."""
+        self._require_planner("Q-values")
         learned, (states, single) = self._learned, self.spaces.batch(observation)
         q = learned.controller.q_values(states, self._phases(states, state)[0], learned.fit.weights)
         return q[0] if single else q
@@ -151,6 +153,7 @@ class RHIRL(Amortising[Learned]):
 
     @property
     def _posterior(self) -> Posterior:
+        self._require_planner("posterior over its weights")
         if (posterior := self._learned.fit.posterior) is None:
             raise ValueError(
                 "this agent has no posterior: it needs a fit by RHIRL, not the paper's recipe or an old file"

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from rhirl_gym.arrays import subsample
 
-MOST_PARTS = 3
-"""With more, a few candidates no longer stand for the whole space."""
+MOST_PARTS = 4
+"""With more, enough candidates to stand for the whole space make rehearsal too slow."""
 _LEVELS = 5
 """Along each part, in the grid that supplies whatever candidates the demonstrations do not."""
 
@@ -117,6 +117,7 @@ class Ranges:
         """With the space's corners as candidates, then those of the actions [N, K] that best stand for the rest.
 
         This is greedy k-medoids. A grid over the space has the faintest say, so it fills any places left over.
+        Of four parts, every other corner is enough to push hard in each direction.
         """
         self.require_few_parts()
         low, high = self.finite_bounds(actions)
@@ -124,7 +125,8 @@ class Ranges:
         points = np.vstack([grid, subsample(actions, 500)]).astype(self.dtype).astype(float)
         say = np.where(np.arange(len(points)) < len(grid), 1e-6, 1.0)
         distances = self._distances(points, points)
-        picked = np.flatnonzero(((grid == low) | (grid == high)).all(axis=1))
+        wanted = (self.size < 4) | ((grid == high).sum(axis=1) % 2 == 0)
+        picked = np.flatnonzero(((grid == low) | (grid == high)).all(axis=1) & wanted)
         picked = picked[np.unique(grid[picked], axis=0, return_index=True)[1]].tolist()
         while len(picked) < self.n:
             picked.append((np.minimum(distances, distances[picked].min(axis=0)) @ say).argmin())

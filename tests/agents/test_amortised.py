@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -11,10 +12,11 @@ import pytest
 import rhirl_gym as rg
 from rhirl_gym.agents import amortised
 from rhirl_gym.demos.checking import check_spaces
-from rhirl_gym.learning.amortised import policy, reward, training
-from rhirl_gym.learning.amortised.judging import judge
+from rhirl_gym.learning.amortised import policy, reward, training, trials
+from rhirl_gym.learning.amortised.judging import Verdict, judge
 from rhirl_gym.learning.amortised.lanes import Steps
 from rhirl_gym.learning.amortised.track import Track
+from rhirl_gym.learning.report import Report
 from rhirl_gym.spaces import Spaces
 
 torch = pytest.importorskip("torch")
@@ -68,7 +70,7 @@ def unpractised(holder, monkeypatch):
 
     def practised(lanes, track, weights, *_):
         calls.append(weights)
-        return [holder._learned.network]
+        return [holder._learned]
 
     monkeypatch.setattr(training, "_practised", practised)
     return calls
@@ -92,8 +94,67 @@ def test_its_reward_can_be_read(holder):
     assert paid.step(np.full(4, 2.0))[1] > 0
     with pytest.raises(ValueError, match="acts by a network"):
         holder.weights = np.ones(4)
-    with pytest.raises(AttributeError, match="acts by a network"):
-        holder.q_values(np.zeros(4))
+    assert holder.acts_by_network and holder.task is None and holder.route is None
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda agent: agent.q_values(np.zeros(4)),
+        lambda agent: agent.weight_intervals(),
+        lambda agent: agent.posterior_samples(3),
+        lambda agent: agent.planner,
+        lambda agent: agent.model,
+    ],
+)
+def test_it_refuses_what_only_a_planner_has(holder, ask):
+    with pytest.raises(ValueError, match="acts by a network, which does not plan as it acts, so it has no"):
+        ask(holder)
+
+
+def test_it_suggests_starts_from_which_it_fails(holder):
+    weak = gym.wrappers.TransformAction(ENV, lambda action: action.clip(1.53, 2.47), None)  # holds only within 0.47
+    starts = holder.transfer(weak, rehearse=False).suggest_starts(3)
+    assert starts.shape == (3, 4) and all(episode.terminated for episode in rg.collect(holder, weak, starts=starts))
+    assert rg.evaluate(holder, weak, 20).terminated.mean() < 0.7
+
+
+def test_four_parts_are_planned_over_in_a_model_of_your_own():
+    class Model:
+        def step(self, states, actions):
+            states = 1.2 * states + 0.2 * (actions - 2)
+            return states, np.abs(states).max(axis=1) > 1
+
+    agent = rg.RHIRL(ENV, 1, model=Model(), rehearse=False, check=False).fit(SHOWN)
+    assert not agent.acts_by_network and agent.q_values(np.zeros(4)).shape == (17,)
+    assert rg.evaluate(agent, ENV, 20).terminated.mean() <= 0.1
+
+
+class Scripted(trials.Trials):
+    """A "network" is the number of episodes in which it falls once."""
+
+    def run(self, network, seeds):
+        self.lanes.steps_taken += len(seeds)
+        played = self.lanes.played[network] = self.lanes.played.get(network, 0) + len(seeds)
+        falls = (np.arange(played - len(seeds), played) + 1) % network == 0
+        return [(None, Verdict(2.0, "it falls", True) if fall else Verdict(network / 1000, "")) for fall in falls]
+
+
+def scripted():
+    return Scripted(SimpleNamespace(steps_taken=0, length=1, played={}), [])
+
+
+def test_a_race_finds_out_a_finalist_that_falls_after_its_first_heat():
+    race = scripted()
+    assert race.race([1, 2, 4, 99], 3, 30, np.random.default_rng(0)) == 99
+    assert race.lanes.steps_taken == 30 and race.lanes.played[1] == 3
+    assert scripted().race([1, 2, 4, 99], 3, 12, np.random.default_rng(0)) == 4
+
+
+@pytest.mark.parametrize(("every", "match", "warned"), [(10, 0.9, False), (6, 0.85, True)])
+def test_falls_are_named_and_warned_of_sooner_than_other_faults(every, match, warned):
+    scripted().conclude(every, list(range(20)), report := Report())
+    assert report.match == match and bool(report.warnings) == warned and "it falls" in report.notes[0]
 
 
 def test_it_is_saved_and_transferred_with_its_reward(holder, unpractised, tmp_path):
@@ -114,7 +175,7 @@ def test_it_is_saved_and_transferred_with_its_reward(holder, unpractised, tmp_pa
 def test_released_files_open_whole(name, action):
     agent = rg.load_agent(Path(__file__).parent / "networks" / f"{name}.agent", ENV)
     assert agent.predict(SHOWN.states[0])[0] == pytest.approx(action, abs=1e-4)
-    track = agent._learned.track if name == "tracker" else agent._learned.network.track
+    track = agent._learned.track
     assert not fault(track, SHOWN[0].observations, False)  # as a transfer would judge it
     assert name == "tracker" or agent.reward(np.ones(4)) == pytest.approx(-11.62417)
 
@@ -128,9 +189,9 @@ def test_tracker_keeps_a_fixed_reward(unpractised):
 @pytest.mark.filterwarnings("ignore::rhirl_gym.PoorFitWarning")
 @pytest.mark.parametrize(("has_torch", "match", "kept"), [(True, 1.0, True), (True, 0.0, False), (False, 1.0, False)])
 def test_the_network_is_kept_where_it_beats_candidates(holder, monkeypatch, has_torch, match, kept):
-    def train(env, track, weights, budget, seed, report, progress):
+    def train(env, track, weights, budget, seed, report, *_):
         report.match, report.env_steps = match, budget
-        return replace(holder._learned.network, layers={"layer0": np.zeros((5, 1))})
+        return replace(holder._learned, layers={"layer0": np.zeros((5, 1))})
 
     monkeypatch.setattr(training, "train", train)
     monkeypatch.setattr(training, "has_torch", lambda: has_torch)
@@ -139,7 +200,7 @@ def test_the_network_is_kept_where_it_beats_candidates(holder, monkeypatch, has_
     demos = [rg.Episode(0.4 * 0.6 ** np.arange(41)[:, None].repeat(4, 1), 2 - 1.2 * 0.6 ** np.arange(40)[:, None])]
     agent = rg.RHIRL(joined, practice_steps=2000, explore_steps=200).fit(demos)
     assert ("trained a network" in str(agent.report)) == has_torch and agent.report.env_steps <= 2200
-    assert hasattr(agent, "planner") != kept and (agent.report.match == 1) == kept
+    assert agent.acts_by_network == kept and (agent.report.match == 1) == kept
     assert agent.predict(np.zeros(4))[0] in joined.action_space
 
 
@@ -175,6 +236,14 @@ def test_a_crash_does_not_match_a_landing_in_the_same_place():
     assert fault(track, landing, False) == "it does not reach their ending"
 
 
+def test_the_aim_waits_at_a_contact():
+    path = np.column_stack([np.linspace(np.ones(3), 0, 200), np.arange(200) >= 150])
+    track = track_of(path, True)
+    aims = track.aims[0]
+    assert np.array_equal(aims[0], track.states[0, 1:]) and np.array_equal(aims[150], track.states[150, 1:])
+    assert (aims[147, 1:] == track.states[149, 0]).all()
+
+
 def test_a_variable_that_the_starts_scatter_does_not_set_the_phase():
     path = np.linspace([0, 1, 0, 0], [0.01, 0, 0, 0], 100)
     track = track_of(path, True, np.array([0.2, 0, 0, 0]))
@@ -196,7 +265,7 @@ def test_returns_stop_at_endings_and_restarts_and_numpy_acts_as_torch_does():
 def test_refusals(monkeypatch):
     with pytest.raises(ValueError, match="needs continuous actions"):
         rg.Tracker(gym.make("CartPole-v1"))
-    with pytest.raises(ValueError, match="practice_steps must be at least 3,200"):
+    with pytest.raises(ValueError, match="practice_steps must be at least 3,120"):
         rg.Tracker(ENV, practice_steps=100).fit(SHOWN)
     with pytest.raises(ValueError, match="all that practice_seconds pays for"):
         rg.RHIRL(ENV, practice_seconds=1e-9).fit(SHOWN)

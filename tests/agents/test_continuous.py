@@ -47,12 +47,13 @@ def test_a_continuous_domain_does_what_the_discrete_one_does_and_clips(name):
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(arrays(float, st.tuples(st.integers(1, 30), st.integers(1, 3)), elements=st.floats(-2, 3, width=32)))
+@given(arrays(float, st.tuples(st.integers(1, 30), st.integers(1, 4)), elements=st.floats(-2, 3, width=32)))
 def test_candidates_are_distinct_and_hold_the_corners(actions):
     size = actions.shape[1]
     ranges = Ranges.of(gym.spaces.Box(-2, 3, (size,))).fitted_to(actions)
     assert len(np.unique(ranges.candidates, axis=0)) == ranges.n
-    assert np.isin(ranges.candidates, (-2, 3)).all(axis=1).sum() == 2**size
+    assert np.isin(ranges.candidates, (-2, 3)).all(axis=1).sum() >= min(2**size, 8)
+    assert np.linalg.matrix_rank(ranges.candidates[np.isin(ranges.candidates, (-2, 3)).all(axis=1)] - 0.5) == size
     assert np.allclose(ranges.decode(ranges.encode(ranges.candidates)), ranges.candidates)
 
 
@@ -129,12 +130,12 @@ def test_intentions_share_their_candidates(car):
 
 
 def test_many_parts_are_refused_by_candidates_and_cloned(car):
-    space = gym.spaces.Box(-1, 1, (2, 2))
+    space = gym.spaces.Box(-1, 1, (2, 3))
     env = gym.wrappers.TransformAction(car[0], lambda action: action[0, :1], space)
     for make in (rg.Apprenticeship, rg.Intentions, lambda env: rg.RHIRL(env, features=np.square)):
-        with pytest.raises(ValueError, match="at most 3 parts, but these have 4; use RHIRL with its default"):
+        with pytest.raises(ValueError, match="at most 4 parts, but these have 6; use RHIRL with its default"):
             make(env)
-    demos = rg.collect(lambda state: np.full((2, 2), np.tanh(500 * state[1] + 0.5)), env, 1)
+    demos = rg.collect(lambda state: np.full((2, 3), np.tanh(500 * state[1] + 0.5)), env, 1)
     clone = rg.BehaviorCloning(env).fit(demos)
     assert rg.evaluate(clone, env, 10).success_rate == 1
     drawn = clone.predict(demos.states, deterministic=False)[0]

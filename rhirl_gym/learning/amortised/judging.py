@@ -18,6 +18,8 @@ class Verdict(NamedTuple):
     cost: float
     fault: str
     """What went wrong, or nothing if it matched."""
+    fatal: bool = False
+    """Whether that was a bad ending."""
 
 
 def judge(track: Track, path: np.ndarray, terminated: bool, length: int, names: Sequence[str]) -> Verdict:
@@ -27,13 +29,14 @@ def judge(track: Track, path: np.ndarray, terminated: bool, length: int, names: 
     if terminated and track.ending_cost(path) > FAR / 4:
         crash = len(track.endings) and track.crashes(path)
         fault = "it ends far more abruptly than they do" if crash else "it ends where they do not"
-        return Verdict(straying + coverage + 1 + FAR * (1 - len(path) / length), fault)
+        return Verdict(straying + coverage + 1 + FAR * (1 - len(path) / length), fault, fatal=True)
     if track.ends and not terminated:
         return Verdict(straying + coverage + 1, "it does not reach their ending")
-    drift, fault = (0.0, "") if terminated else _in_gait(track, path, names)
+    lateness = max(len(path) / track.lengths.max() - 1, 0)
+    lapse, fault = (track.ending_cost(path) + lateness, "") if terminated else _in_gait(track, path, names)
     if coverage > FAR / 3 or (straying > FAR / 3 and not terminated):  # a far start may take its own way to the end
         fault = "it does not go where they go"
-    return Verdict(straying + coverage + min(drift, 1), fault)
+    return Verdict(straying + coverage + min(lapse, 1), fault)
 
 
 def _in_gait(track: Track, path: np.ndarray, names: Sequence[str]) -> tuple[float, str]:

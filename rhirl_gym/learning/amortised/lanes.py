@@ -39,7 +39,7 @@ class Steps(NamedTuple):
 class Lanes:
     def __init__(self, env: gym.Env, track: Track, length: int, rng: np.random.Generator) -> None:
         """An episode has at most `length` steps."""
-        self._spaces, self._track, self._length, self._rng, self.steps_taken = Spaces.of(env), track, length, rng, 0
+        self._spaces, self._track, self.length, self._rng, self.steps_taken = Spaces.of(env), track, length, rng, 0
         self._copies = [private_copy(env) for _ in range(LANES)]
         self._patience = np.maximum(PATIENCE * length, LEAST_PATIENCE)
         self._trails = np.zeros((LANES, CLOSING + 1, self._spaces.size), np.float32)
@@ -70,7 +70,7 @@ class Lanes:
         """The path from each seed with no noise, and whether it ended. Exploration cannot go on afterwards."""
         paths = [[self._seen([copy.reset(seed=seed)[0]])[0]] for copy, seed in zip(self._copies, seeds, strict=False)]
         running, ended = np.arange(len(paths)), np.zeros(len(paths), bool)
-        for _ in range(self._length):
+        for _ in range(self.length):
             actions = policy(np.array([paths[lane][-1] for lane in running]))
             states, ended[running], truncated = self._step([self._copies[lane] for lane in running], actions)
             for lane, state in zip(running, states, strict=True):

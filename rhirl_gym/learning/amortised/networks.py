@@ -39,11 +39,14 @@ class Recipe(NamedTuple):
     feedback: float
     """The share of the gradient that passes through the policy's feedback at each step. It is rough."""
     action_noise: float
+    """It carries gradients across a dead zone, but must fade, or the policy comes to rely on its dithering."""
 
     @classmethod
-    def of(cls, horizon: int) -> "Recipe":
+    def of(cls, horizon: int, share: float) -> "Recipe":
+        """When this `share` of the rounds is done."""
         sizes = max(600 // horizon, 40), max(640 // horizon, 32)
-        return cls(*sizes, max(25 / horizon, 1), max(5 / horizon, 0.2), 1 - 2 / horizon, (horizon / 2000) ** 0.5)
+        noise = (horizon / 2000) ** 0.5 * (1 - share) ** 2
+        return cls(*sizes, 25 / horizon, max(5 / horizon, 0.2), 1 - 2 / horizon, noise)
 
 
 class Networks:
@@ -70,7 +73,7 @@ class Networks:
 
     def fit_policy(self, share: float) -> None:
         self._fit_value(self._latest(RECENT))
-        self._improve(Recipe.of(self._track.horizon), 1e-3 * (1 - 0.8 * share))
+        self._improve(Recipe.of(self._track.horizon, share), 1e-3 * (1 - 0.8 * share))
 
     def about_demonstrations(self) -> np.ndarray:
         """The offsets [N, C, H, D] of demonstrated action sequences, and of candidates about them, from another pass.
@@ -138,6 +141,7 @@ class Networks:
     def _improve(self, recipe: Recipe, rate: float) -> None:
         """From states that it has lately visited, each aiming at what followed its nearest anchor."""
         (starts, nearest), weights = self._visited(), torch.as_tensor(self.weights).float()
+        aims, aimed_actions = map(torch.as_tensor, self._track.aims)
         leaf_weight = recipe.leaf_weight * min(len(self._rounds) / (2 * RECENT), 1)  # the first values are poor
         for rows in torch.randint(len(starts), (recipe.updates, recipe.batch)):
             path, drives = [starts[rows]], []
@@ -145,11 +149,10 @@ class Networks:
                 drives.append(self.policy(_tamed(path[-1].detach().lerp(path[-1], recipe.feedback))))
                 drives[-1].register_hook(_without_outliers)
                 path.append(self._after(path[-1], _jittered(drives[-1].tanh(), recipe.action_noise)))
-            costs = reward.costs(weights, torch.stack(path[1:], dim=1) - self._states[nearest[rows], 1:])
+            costs = reward.costs(weights, torch.stack(path[1:], dim=1) - aims[nearest[rows]])
             driven = torch.stack(drives, dim=1)
-            effort = (
-                driven.tanh() - self._actions[nearest[rows]]
-            ).square() / self._track.horizon + 1e-3 * driven.square()
+            effort = (driven.tanh() - aimed_actions[nearest[rows]]).square() / self._track.horizon
+            effort = effort + 1e-3 * driven.square()
             loss = costs.mean() + effort.mean() + leaf_weight * self._value(_tamed(path[-1])).mean()
             self._descend(self.policy, loss + recipe.cloning_weight * self._cloning_loss(64), rate, most=1.0)
             with torch.no_grad():

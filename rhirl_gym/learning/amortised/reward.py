@@ -16,8 +16,7 @@ def prior(track: Track) -> np.ndarray:
 
     A model's gradients through a switch mean little, and a policy would learn to exploit them.
     """
-    switches = np.array([len(np.unique(column)) == 2 for column in track.states[:, 0].T])
-    weights = track.weights.astype(float) ** 2 * np.where(switches, 0.01, 1)
+    weights = track.weights.astype(float) ** 2 * np.where(track.switches, 0.01, 1)
     return weights / weights.sum()
 
 

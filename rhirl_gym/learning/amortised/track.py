@@ -96,6 +96,22 @@ class Track:
         return np.linalg.norm((self.states[:, -1] - self.states[:, 0]) * self.weights, axis=1)
 
     @cached_property
+    def switches(self) -> np.ndarray:
+        """[D] Whether each variable takes just two values, as a contact does."""
+        return np.array([len(np.unique(column)) == 2 for column in self.states[:, 0].T])
+
+    @cached_property
+    def aims(self) -> tuple[np.ndarray, np.ndarray]:
+        """The states [M, H, D] to make for from each anchor, and the actions [M, H, K]. They wait at a switch.
+
+        A model smooths an impact away. Aiming past one, a policy would do the ground's work itself, and hover.
+        """
+        modes = self.states[..., self.switches]
+        unswitched = (modes == modes[:, :1]).all(axis=2).cumprod(axis=1).sum(axis=1, keepdims=True)
+        rows, depths = np.arange(len(modes))[:, None], np.arange(self.horizon + 1).clip(max=unswitched - 1)
+        return self.states[rows, depths[:, 1:]], self.actions[rows, depths[:, :-1]]
+
+    @cached_property
     def _shares(self) -> np.ndarray:
         return np.ones_like(self.strides) if self.shares is None else self.shares.astype(np.float32)
 

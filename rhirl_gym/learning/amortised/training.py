@@ -1,7 +1,7 @@
-"""Training the network in rounds, choosing it by its own match, and telling the truth about it."""
+"""Training the network in rounds, within a budget of steps."""
 
 import importlib.util
-from collections import Counter
+import math
 from contextlib import closing
 from functools import partial
 
@@ -13,10 +13,10 @@ from rhirl_gym.envs.config import step_limit
 from rhirl_gym.envs.offered import model_of
 from rhirl_gym.envs.vocabulary import plain_names
 from rhirl_gym.learning.amortised import reward
-from rhirl_gym.learning.amortised.judging import Verdict, judge
 from rhirl_gym.learning.amortised.lanes import LANES, Lanes, scatter
 from rhirl_gym.learning.amortised.policy import Network, act
 from rhirl_gym.learning.amortised.track import Track
+from rhirl_gym.learning.amortised.trials import Trials
 from rhirl_gym.learning.report import Report
 from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import state_names
@@ -25,8 +25,10 @@ from rhirl_gym.threads import one_torch_thread
 
 ROUND_STEPS, LEAST_ROUNDS = 3400, 20
 """A small budget gets shorter rounds, not fewer."""
-SNAPSHOTS, TRIAL_EPISODES = 3, 5
-GOOD_MATCH = 0.8
+FINALISTS = 6
+"""The clone that it starts from, and late snapshots."""
+TRIALS_SHARE = 0.2
+"""Of the budget, at least, for choosing among the finalists and checking the winner."""
 OPENING = 30
 """The most steps over which the environment's starts are seen to scatter."""
 
@@ -62,36 +64,50 @@ def variables(env: gym.Env) -> dict[str, str]:
 
 
 def train(
-    env: gym.Env, track: Track, weights: np.ndarray | None, budget: int, seed: int, report: Report, progress: Progress
+    env: gym.Env,
+    track: Track,
+    weights: np.ndarray | None,
+    budget: int,
+    seed: int,
+    report: Report,
+    progress: Progress,
+    most_practice: float = math.inf,
 ) -> Network:
-    """The best of the clone that it starts from and a few late snapshots, by the time `report` counts `budget` steps.
+    """The best of the finalists, by the time `report` counts `budget` steps.
 
     Without the reward's `weights` [D], it infers them.
     """
     if not has_torch():
         raise ImportError('this needs torch: pip install "rhirl_gym[neural]"')
-    length = min(step_limit(env) or 2**31, (3 if track.ends else 2) * int(track.lengths.max()))
-    episodes = LANES if track.ends else TRIAL_EPISODES  # crashes are rare, and these episodes short
-    spent = report.env_steps + ((SNAPSHOTS + 1) * episodes + LANES) * length
-    if budget < (least := spent + 10 * LANES * LEAST_ROUNDS):
+    length, episodes = _length(env, track), 6 if track.ends else 3  # crashes are rare, and trips short
+    for_trials = (FINALISTS * episodes + LANES) * length
+    if budget < (least := report.env_steps + for_trials + 10 * LANES * LEAST_ROUNDS):
         raise TooFewSteps(
             f"with episodes of {length:,} steps, practice_steps must be at least {least:,}; got {budget:,}"
         )
-    rng, names = np.random.default_rng(seed), list(variables(env).values())
+    rng, budget = np.random.default_rng(seed), budget - report.env_steps
     with closing(Lanes(env, track, length, rng)) as lanes:
-
-        def tried(network: Network, seeds: list[int]) -> list[Verdict]:
-            return [
-                judge(track, *episode, length, names) for episode in lanes.trial(partial(act, network.layers), seeds)
-            ]
-
-        finalists = _practised(lanes, track, weights, budget - spent, seed, progress)
-        seeds = rng.integers(2**31, size=episodes + LANES).tolist()
-        best = min(finalists, key=lambda network: sum(cost for cost, _ in tried(network, seeds[:episodes])))
+        practice = int(min(budget - for_trials, (1 - TRIALS_SHARE) * budget, most_practice))
+        finalists = _practised(lanes, track, weights, practice, seed, progress)
+        trials, left = Trials(lanes, list(variables(env).values())), budget - lanes.steps_taken
+        starts = min(left // length - FINALISTS * episodes, 2 * LANES)
+        best = trials.race(finalists, episodes, left - starts * length, rng)
         report.notes += ["Practice did not improve on cloning, so it is the clone."] * (best is finalists[0])
-        _conclude(tried(best, seeds[episodes:]), report)
+        trials.conclude(best, rng.integers(2**31, size=starts).tolist(), report)
     report.env_steps += lanes.steps_taken
     return best
+
+
+def worst_starts(env: gym.Env, network: Network, count: int, seed: int) -> np.ndarray:
+    """The environment's own starts [count, D] from which the network does worst."""
+    rng = np.random.default_rng([seed, 4])
+    with closing(Lanes(env, network.track, _length(env, network.track), rng)) as lanes:
+        return Trials(lanes, list(variables(env).values())).worst_starts(network, count, rng)
+
+
+def _length(env: gym.Env, track: Track) -> int:
+    """The most steps of an episode."""
+    return min(step_limit(env) or 2**31, (3 if track.ends else 2) * int(track.lengths.max()))
 
 
 def _practised(
@@ -103,7 +119,7 @@ def _practised(
     from rhirl_gym.learning.amortised.networks import Networks, layers
 
     rounds = max(steps // ROUND_STEPS, LEAST_ROUNDS)
-    kept = {rounds - 1 - rounds * number // (4 if track.ends else 8) for number in range(SNAPSHOTS)}
+    kept = {rounds - 1 - rounds * number // (8 if track.ends else 16) for number in range(FINALISTS - 1)}
     with one_torch_thread(), torch.random.fork_rng():
         torch.manual_seed(seed)
         networks = Networks(track, reward.prior(track) if weights is None else weights)
@@ -120,14 +136,3 @@ def _practised(
         effects = reward.effects(networks.weights, networks.about_policy()[:, 1:])  # the policy's own mostly wins
     progress("practising", rounds, rounds)
     return [Network(track, policy, networks.weights, effects) for policy in policies]
-
-
-def _conclude(verdicts: list[Verdict], report: Report) -> None:
-    faults = Counter(fault for _, fault in verdicts if fault)
-    report.match = (len(verdicts) - faults.total()) / len(verdicts)
-    report.notes.append(f"It follows the demonstrations from {report.match:.0%} of {len(verdicts)} fresh starts.")
-    if report.match < GOOD_MATCH:
-        report.warnings.append(
-            f"the match is poor: it follows the demonstrations from only {report.match:.0%} of fresh starts; most "
-            f"often, {faults.most_common(1)[0][0]}. Add demonstrations from other starts, or try another seed."
-        )

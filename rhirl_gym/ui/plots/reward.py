@@ -72,7 +72,8 @@ def plot_reward(
         draw_heat(ax, plane, heat)
     draw_domain(ax, plane)
     ax.set_title("Learned reward" if heat else "Paths only: this agent has no reward of states")
-    if arrows and heat and plane.to_scale and hasattr(agent, "dynamics") and (ways := _ways(agent, plane)):
+    has_model = not getattr(agent, "acts_by_network", False) and hasattr(agent, "dynamics")
+    if arrows and heat and plane.to_scale and has_model and (ways := _ways(agent, plane)):
         draw_arrows(ax, *ways)
         when = "at the route's nearest stage" if getattr(agent, "route", None) is not None else "from each place"
         ax.set_title(f"Learned reward, and where the agent goes {when}")
