@@ -140,8 +140,10 @@ def reconcile(world: World, demos: Demos, settings: Any, report: Report, progres
     """Bring model and demonstrations into agreement: learn a blank model, mend a faulty log, and refuse
     demonstrations that an exact model contradicts. Any other model may be approximate."""
     learns, notes = world.blank, list[str]()
-    guide = mimic(as_indices(demos, world.spaces), world.spaces.n_actions)
-    found = world.explore(guide, settings, report, progress) if learns else []
+    found = []
+    if learns:
+        guide = mimic(as_indices(demos, world.spaces), world.spaces.n_actions)
+        found = world.explore(guide, settings, report, progress)
     if found:
         world.learned(found)  # without the demonstrations, whose faults it is to notice
     if not world.blank:

@@ -50,7 +50,7 @@ class Dynamics:
         self.samples, self.seed = checks.whole("samples", samples, 1), seed
         states = getattr(model, "states", None)
         self.states = None if states is None else np.ascontiguousarray(states, float).reshape(len(states), -1)
-        self.steps_taken, self._turns = 0, threading.Lock()
+        self.steps_taken, self._turns, self._answer = 0, threading.Lock(), getattr(model, self.kind)
 
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Next states [N * K, D], terminated [N * K] and probabilities [N, K], which are None if all is certain."""
@@ -86,12 +86,12 @@ class Dynamics:
         """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
         return states.repeat(self.n_actions, axis=0), np.tile(np.arange(self.n_actions), len(states))
 
-    def _ask(self, states: np.ndarray, actions: np.ndarray, *rest: Any) -> Any:
+    def _ask(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator | None = None) -> Any:
         if self.ranges and self._continuous != (actions.ndim == 2):
             actions = self.ranges.candidates[actions] if self._continuous else self.ranges.encode(actions)
         with self._turns:
             self.steps_taken += len(states)
-            return getattr(self.model, self.kind)(states, actions, *rest)
+            return self._answer(states, actions) if rng is None else self._answer(states, actions, rng)
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(result, (tuple, list)) or len(result) != 2:
