@@ -1,7 +1,7 @@
 """The features of a reward: which ones, and what a fit settles about them so that they hold in a changed world."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from rhirl_gym.arrays import is_indicator
 from rhirl_gym.models.finite import TableModel
 from rhirl_gym.models.regression import MOST_FOR_PRODUCTS, RegressionModel
 from rhirl_gym.rewards.features import ActionFeatures, FeatureSet, StateFeatures, checked_columns
+from rhirl_gym.rewards.goals import goals_in, measured_from
 from rhirl_gym.rewards.linear import LinearReward
 from rhirl_gym.spaces import Spaces
 
@@ -32,6 +33,8 @@ class Basis:
     """[F] With discrete observations, the states or the tiles that have a feature each; if None, every state."""
     prices_actions: bool = False
     """Whether each action has a feature, so that effort can have a cost."""
+    goals: np.ndarray | None = None
+    """[D] The variable that holds each one's goal, or -1. A bare vector's features are measured from these."""
 
     @classmethod
     def of(
@@ -43,11 +46,13 @@ class Basis:
         finals: np.ndarray,
         ends: bool = True,
         in_sight: bool = True,
+        paths: Sequence[np.ndarray] = (),
     ) -> "Basis":
         """For demonstrations that act in states [N, D], finish in `finals` [E, D], and reach an ending if `ends`.
 
         Default features may be anchored at the ending, which says nothing about a task that never goes there.
         A map's tiles give no lead to an ending, so they serve only where it is `in_sight` of the lookahead.
+        Their whole `paths` [T, D] show whether the observation gives a goal.
         """
         name = "tiles" if _tiles(model) is not None and in_sight and ends else "default" if ends else "open_ended"
         name, landmarks = given if isinstance(given, str) else name, None
@@ -56,7 +61,9 @@ class Basis:
         elif spaces.n_states and len(finals):  # where episodes finished, then the most visited
             seen, visits = np.unique(np.concatenate([states, finals]), return_counts=True)
             landmarks = np.sort(seen[np.lexsort((-visits, ~np.isin(seen, finals)))[:MOST_LANDMARKS]])
-        basis = cls(name, states[:1], None, landmarks, given is None and isinstance(model, RegressionModel))
+        bare = given is None and not (spaces.n_states or _offered(model))
+        goals = goals_in(paths) if bare and paths else None
+        basis = cls(name, states[:1], None, landmarks, given is None and isinstance(model, RegressionModel), goals)
         return replace(basis, standardisation=basis.features(model, spaces, given).standardisation(states))
 
     def features(self, model: Any, spaces: Spaces, given: Features) -> FeatureSet:
@@ -65,6 +72,9 @@ class Basis:
             return given
         if callable(given):
             return FeatureSet(*checked_function("features", given, self.example))
+        if given is None and self.goals is not None:
+            matrix, names = measured_from(self.goals, state_names(model, spaces))
+            return with_coordinates(lambda states: states @ matrix, names, len(names))
         name = "default" if self.name == "open_ended" and self.name not in _offered(model) else self.name
         return built_in_features(given or name, model, spaces, self.landmarks)
 

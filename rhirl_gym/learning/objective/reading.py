@@ -55,7 +55,8 @@ def read(
 
     states, finals = tries.demos.states, np.array([episode.observations[-1] for episode in tries.demos])
     in_sight = bool(world.spaces.n_states) and horizon >= min(len(np.unique(episode.states)) for episode in tries.demos)
-    basis = Basis.of(world.model, world.spaces, settings.features, states, finals, ends, in_sight)
+    paths = [episode.observations for episode in tries.whole.values()]
+    basis = Basis.of(world.model, world.spaces, settings.features, states, finals, ends, in_sight, paths)
     features = basis.features(world.model, world.spaces, settings.features)
 
     tries, good, lucky = _ended_well(world, tries, features, chance, task)
