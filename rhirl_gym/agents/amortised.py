@@ -31,6 +31,8 @@ from rhirl_gym.threads import one_blas_thread
 
 FEW_PARTS = 3
 """Of an action. With more, the network is used wherever the keywords allow it."""
+SURE_MATCH = 0.95
+"""Candidates that do the lesson this often need no network as a rival."""
 STEPS_A_VARIABLE = 11_000
 """The network's practice, for each part of a state or of an action."""
 MOST_STEPS = 250_000
@@ -161,7 +163,7 @@ class Amortising(RewardLearner[Learned]):
         if not 0 < steps <= budget - budget // 4:
             return self._plan(demos, settings, report, progress)
         planned = self._plan(demos, replace(settings, practice_steps=budget // 4), report, progress)
-        if report.match is None or (report.match == 1 and not planned.fit.clone):
+        if report.match is None or (report.match >= SURE_MATCH and not planned.fit.clone):
             return planned
         rival = Report(model_steps=report.model_steps)
         try:

@@ -137,7 +137,7 @@ class Scripted(trials.Trials):
         self.lanes.steps_taken += len(seeds)
         played = self.lanes.played[network] = self.lanes.played.get(network, 0) + len(seeds)
         falls = (np.arange(played - len(seeds), played) + 1) % network == 0
-        return [(None, Verdict(2.0, "it falls", True) if fall else Verdict(network / 1000, "")) for fall in falls]
+        return [Verdict(2.0, "it falls", True) if fall else Verdict(network / 1000, "") for fall in falls]
 
 
 def scripted():

@@ -79,6 +79,10 @@ class Lanes:
                 break
         return list(zip(map(np.array, paths), ended.tolist(), strict=True))
 
+    def starts(self, seeds: list[int]) -> np.ndarray:
+        """[N, D] As the environment gives them. Exploration cannot go on afterwards."""
+        return np.vstack([self._spaces.encode([self._copies[0].reset(seed=seed)[0]]) for seed in seeds])
+
     def close(self) -> None:
         while self._copies:
             self._copies.pop().close()

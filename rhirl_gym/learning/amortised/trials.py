@@ -24,11 +24,10 @@ class Trials:
     names: list[str]
     """Of the state's variables."""
 
-    def run(self, network: Network, seeds: list[int]) -> list[tuple[np.ndarray, Verdict]]:
-        """The start [D] of each seed's episode, and how it went."""
+    def run(self, network: Network, seeds: list[int]) -> list[Verdict]:
         track, policy = network.track, partial(act, network.layers)
         return [
-            (track.frame[0] + track.frame[1] * path[0], judge(track, path, terminated, self.lanes.length, self.names))
+            judge(track, path, terminated, self.lanes.length, self.names)
             for first in range(0, len(seeds), LANES)
             for path, terminated in self.lanes.trial(policy, seeds[first : first + LANES])
         ]
@@ -41,18 +40,18 @@ class Trials:
         """
         seeds = rng.integers(2**31, size=(HEATS * len(finalists), episodes)).tolist()
         last = self.lanes.steps_taken + steps - episodes * self.lanes.length
-        costs = [[verdict.cost for _, verdict in self.run(network, seeds[0])] for network in finalists]
+        costs = [[verdict.cost for verdict in self.run(network, seeds[0])] for network in finalists]
         for _ in range((HEATS - 1) * len(finalists)):
             if self.lanes.steps_taken > last:
                 break
             chosen = _bounds(costs)[0].argmin()
             heat = self.run(finalists[chosen], seeds[len(costs[chosen]) // episodes])
-            costs[chosen] += [verdict.cost for _, verdict in heat]
+            costs[chosen] += [verdict.cost for verdict in heat]
         return finalists[_bounds(costs)[1].argmin()]
 
     def conclude(self, network: Network, seeds: list[int], report: Report) -> None:
         """Write the match from starts that nothing was chosen on, and a warning if it is poor."""
-        verdicts = [verdict for _, verdict in self.run(network, seeds)]
+        verdicts = self.run(network, seeds)
         faults = Counter(verdict.fault for verdict in verdicts if verdict.fault)
         report.match = match = (len(seeds) - faults.total()) / len(seeds)
         commonest = "".join(f"; most often otherwise, {fault}" for fault, _ in faults.most_common(1))
@@ -65,9 +64,10 @@ class Trials:
 
     def worst_starts(self, network: Network, count: int, rng: np.random.Generator) -> np.ndarray:
         """Starts [count, D]: those from which it has a fault, and then those from which it strays furthest."""
-        tried = self.run(network, rng.integers(2**31, size=max(3 * LANES, 2 * count)).tolist())
-        tried.sort(key=lambda episode: (not episode[1].fault, -episode[1].cost))
-        return np.array([start for start, _ in tried[:count]])
+        seeds = rng.integers(2**31, size=max(3 * LANES, 2 * count)).tolist()
+        verdicts = dict(zip(seeds, self.run(network, seeds), strict=True))
+        seeds.sort(key=lambda seed: (not verdicts[seed].fault, -verdicts[seed].cost))
+        return self.lanes.starts(seeds[:count])
 
 
 def _bounds(costs: list[list[float]]) -> tuple[np.ndarray, np.ndarray]:
