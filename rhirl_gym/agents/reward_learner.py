@@ -203,7 +203,9 @@ class RewardLearner(Agent[Learned]):
         report.left_out, report.model_error = list(report.left_out), None
         with one_blas_thread():
             if (world := moved._world()).blank:
-                world = world.learned(world.explore(old.policy(), self.settings, report, progress))
+                if self.settings.explore_steps == 0:
+                    raise ValueError("a model of the new world must be learned, so explore_steps must be above 0")
+                world = world.explore(old.policy(), self.settings, report, progress)
             fit = replace(old.fit, weights=old.fit.weights.copy())
             learned = moved._adapt(
                 replace(world, trusted=world.trusted and old.world.trusted), fit, rehearse, report, progress

@@ -12,7 +12,6 @@ from rhirl_gym.planning.graph import expand
 from rhirl_gym.planning.sweeps import Backup, Rewards
 from rhirl_gym.rewards.basis import state_names
 from rhirl_gym.rewards.features import FeatureSet
-from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import Policies
 
@@ -29,7 +28,7 @@ def trial(
     world: World, objective: Objective, features: FeatureSet, policy: Policies, truth: Practice, n_starts: int
 ) -> Verdict | None:
     """Whole episodes from starts that nothing was chosen on. None if the budget cannot pay for one."""
-    max_steps = _whole_episode(world, objective)
+    max_steps = objective.whole_episode(world.step_limit)
     affordable = max(truth.steps_left, min(LEAST_STARTS * max_steps, truth.steps_unspent)) / max_steps
     if not world.exact:
         n_starts = min(n_starts, int(np.clip(REAL_STEPS / objective.lengths[0], *REAL_STARTS)))
@@ -73,16 +72,12 @@ def conclude(
         report.warnings.append(f"the match is poor: only {match:.0%} of fresh starts do the lesson; {missed}. {advice}")
 
 
-def _whole_episode(world: World, objective: Objective) -> int:
-    return min(world.step_limit or OWN_STEP_LIMIT, max(OWN_STEP_LIMIT, 3 * int(objective.lengths[1])))
-
-
 def _best_chance(world: World, objective: Objective, features: FeatureSet) -> float:
     """In a finite world, that of any policy at a good ending, by value iteration. Elsewhere it is taken to be 1."""
     if not (world.finite and objective.ends):
         return 1.0
     graph = expand(
-        world.dynamics, world.in_model(np.random.default_rng(0)).starts(32), _whole_episode(world, objective)
+        world.dynamics, world.in_model(np.random.default_rng(0)).starts(32), objective.whole_episode(world.step_limit)
     )
     good = graph.terminated & (objective.endings is None or objective.endings.holds(features(graph.states)))
     return float(Backup(1e9, 1.0, "stop").q_values(graph, Rewards(1.0 * good)).max(axis=1).mean())

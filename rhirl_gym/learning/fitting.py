@@ -116,10 +116,8 @@ def fit_leaf(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
     """Add the value of getting where the demonstrations got, and fit its weight with the reward's."""
     rng = np.random.default_rng([settings.seed, 4])
     practice, n_actions = world.in_model(rng), world.spaces.n_actions
-    guided = (
-        world.explored
-        or practice.run(noisy(mimic(demos, n_actions), rng), 4, 16, min(world.step_limit or 200, 200)).transitions
-    )
+    guide, length = noisy(mimic(demos, n_actions), rng), min(world.step_limit or 200, 200)
+    guided = world.explored or practice.run(guide, 4, 16, length).transitions
     setting_out = practice.run(at_random(n_actions, rng), 1, 128, 16).visits  # where no guide lingers
     samples = np.vstack(
         [subsample(demos.states, LEAF_SAMPLES // 5), subsample(guided.states, LEAF_SAMPLES), setting_out]

@@ -17,6 +17,7 @@ from rhirl_gym.learning.settings import RewardSettings, Settings
 from rhirl_gym.learning.trying import Stage, Tried
 from rhirl_gym.learning.world import World
 from rhirl_gym.progress import silent
+from rhirl_gym.rewards.leaf_value import MOST_VARIABLES
 from rhirl_gym.rollouts.record import Policies
 
 CLONES = 4
@@ -61,7 +62,7 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
         return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
     tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else rehearse(stage, fit, demos)
     smooth = not (world.finite or objective.route or settings.hidden or settings.leaf_value) and fit.horizon != 0
-    if not tried.good and demos and smooth and objective.finale != "survive":
+    if not tried.good and demos and smooth and world.spaces.size <= MOST_VARIABLES and objective.finale != "survive":
         valued = fitting.fit_leaf(world, settings, fit, demos)
         tried = tried.unless_beaten(rival) if (rival := stage.best(valued, _gains(valued))).good else tried
     cloned = Tried(fit)

@@ -48,6 +48,9 @@ class World:
     simulator: Simulator | None = None
     """Where a smooth learned model is rehearsed. It learns from every step that is taken in truth."""
 
+    seen_limit: int | None = None
+    """Where exploring found that the environment cuts episodes off by itself."""
+
     @classmethod
     def of(cls, env: gym.Env, model: Any, samples: int, seed: int, saved: Arrays | None = None) -> "World":
         """`model` is an object, "table", "learned", or None for the first that exists of the environment's own and
@@ -74,7 +77,7 @@ class World:
 
     @property
     def step_limit(self) -> int | None:
-        return step_limit(self.env)
+        return self.seen_limit or step_limit(self.env)
 
     @property
     def blank(self) -> bool:
@@ -106,8 +109,8 @@ class World:
             yield practice
         report.env_steps += practice.steps_taken
 
-    def explore(self, guide: Policies, settings: Any, report: Report, progress: Progress) -> list[Transitions]:
-        """Gather what a blank model is to learn from, within the `settings`' steps and a quarter of their time."""
+    def explore(self, guide: Policies, settings: Any, report: Report, progress: Progress) -> "World":
+        """Learn a blank model, within the `settings`' steps and a quarter of their time."""
         steps = self.model.explore_steps if settings.explore_steps is None else settings.explore_steps
         rng, began = np.random.default_rng(self.dynamics.seed), time.process_time()
 
@@ -126,9 +129,12 @@ class World:
             found = explore(practice, guide, rng, watched)
         report.env_steps += practice.steps_taken
         report.notes.append(f"It learned a model, after exploring for {practice.steps_taken:,} steps.")
-        return found
+        explored = replace(self, seen_limit=practice.step_limit)
+        return explored.learned(*found) if found else explored
 
-    def learned(self, found: list[Transitions]) -> "World":
+    def learned(self, *more: Transitions) -> "World":
+        """With a model that has learned from `more` steps too."""
+        found = [*filter(None, [self.explored]), *more]
         if not sum(len(part.actions) for part in found):
             raise ValueError("there is no step to learn a model from; explore_steps must be above 0")
         self.model.learn(explored := Transitions.joined(found))
@@ -140,17 +146,14 @@ def reconcile(world: World, demos: Demos, settings: Any, report: Report, progres
     """Bring model and demonstrations into agreement: learn a blank model, mend a faulty log, and refuse
     demonstrations that an exact model contradicts. Any other model may be approximate."""
     learns, notes = world.blank, list[str]()
-    found = []
-    if learns:
+    if learns:  # at first without the demonstrations, whose faults it is to notice
         guide = mimic(as_indices(demos, world.spaces), world.spaces.n_actions)
-        found = world.explore(guide, settings, report, progress)
-    if found:
-        world.learned(found)  # without the demonstrations, whose faults it is to notice
+        world = world.explore(guide, settings, report, progress)
     if not world.blank:
         demos, notes = mend(demos, world.dynamics, world.exact, world.step_limit)
     report.notes += notes
     if learns:
-        world = world.learned([*found, Rollouts.of(as_indices(demos, world.spaces)).transitions])
+        world = world.learned(Rollouts.of(as_indices(demos, world.spaces)).transitions)
     elif world.trusted:
         try:
             demos = check_dynamics(demos, world.env, world.dynamics)

@@ -16,6 +16,8 @@ from rhirl_gym.planning.values import iterate
 from rhirl_gym.rewards.basis import checked_function
 
 NEIGHBOURS, GAMMA = 6, 0.98
+MOST_VARIABLES = 16
+"""For a table of values. Among more, no sampled state is near another."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
@@ -79,12 +80,18 @@ class RealPractice:
         self._watcher = watcher
         self._env, self._spaces, self._rng, self._copies = env, Spaces.of(env), rng, list[gym.Env]()
         self.budget, self.steps_taken, self._seconds, self._began = budget, 0, seconds, time.process_time()
+        self._seconds_running, self._longest, self._cut_offs = 0.0, 0, Counter[int]()
+
+    @property
+    def step_limit(self) -> int | None:
+        """The length of the longest episode, if the environment has cut several off there."""
+        return self._longest if self._cut_offs[self._longest] > 1 else None
 
     @property
     def steps_left(self) -> float:
-        """Of the `budget`, as far as the CPU `seconds` will pay for them at the pace so far."""
-        spent = time.process_time() - self._began
-        in_time = (self._seconds - spent) * self.steps_taken / (spent + 1e-9) if self.steps_taken else math.inf
+        """Of the `budget`, as far as the CPU `seconds` that are left will pay for them at the pace so far."""
+        left = self._seconds - (time.process_time() - self._began)
+        in_time = left * self.steps_taken / (self._seconds_running + 1e-9) if self.steps_taken else math.inf
         return min(self.steps_unspent, max(in_time, 0))
 
     @property
@@ -95,7 +102,11 @@ class RealPractice:
         seeds = self._rng.integers(2**31, size=n_starts).tolist() * n_policies  # so that all meet the same luck
         groups = np.arange(n_policies).repeat(n_starts)
         waves = [slice(first, first + MOST_COPIES) for first in range(0, len(seeds), MOST_COPIES)]
+        began = time.process_time()
         rollouts = Rollouts.joined([self._wave(policies, seeds[wave], groups[wave], max_steps) for wave in waves])
+        self._seconds_running += time.process_time() - began
+        self._longest = max(self._longest, int(rollouts.steps.max()))
+        self._cut_offs.update(rollouts.steps[~rollouts.terminated & (rollouts.steps < max_steps)].tolist())
         if self._watcher:
             self._watcher(rollouts.transitions)
         return rollouts

@@ -10,6 +10,7 @@ from rhirl_gym.learning.objective.endings import LONGEST, GoodEndings
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.models.dynamics import Dynamics
 from rhirl_gym.rewards.features import FeatureSet
+from rhirl_gym.rollouts.playing import OWN_STEP_LIMIT
 from rhirl_gym.rollouts.record import Rollouts
 
 FINALES = "reach", "stay", "survive"
@@ -86,10 +87,13 @@ class Objective:
             return self
         return replace(self, route=replace(route, path=route.path[kept], waypoints=np.arange(count), done=int(count)))
 
+    def whole_episode(self, env_limit: int | None) -> int:
+        """The most steps that any rollout is given."""
+        return min(env_limit or OWN_STEP_LIMIT, max(OWN_STEP_LIMIT, 3 * int(self.lengths[1])))
+
     def step_limits(self, env_limit: int | None) -> tuple[int, int]:
         """How long a rollout of rehearsal may last at first, and at most."""
-        mean, longest = self.lengths.astype(int).tolist()
-        most = env_limit or max(LONGEST, 2 * longest)
+        (mean, longest), most = self.lengths.astype(int).tolist(), self.whole_episode(env_limit)
         if self.ends:
             return min(max(mean * (2 if self.route else 1), 100), most), most
         wanted = LONGEST if self.fell else 3 * longest if self.paced else longest

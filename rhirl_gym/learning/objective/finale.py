@@ -50,7 +50,7 @@ def finishing(
     if objective.finale == "survive":  # if chance lasts too, that is no feat, and a gait is all that there is to learn
         lasts = chance is not None and chance.steps.mean() > LASTING * min(objective.lengths[1], endings.LONGEST)
         easy = bool(lasts) and not (world.exact or world.finite)
-        return replace(objective, by_chance=easy, spread=objective.spread * _looseness(objective))
+        return replace(objective, by_chance=easy, spread=loose_spread(objective))
     if chance and not world.finite and (good := endings.among_approaches(whole, features, chance)[0]):
         stops, ends = np.array([episode.observations[-1] for episode in whole]), chance.visits[chance.lasts]
         if task == "stay" or np.median(nearest(stops, ends[chance.terminated], NEAR * extents)) >= ALIKE:
@@ -64,16 +64,16 @@ def finishing(
     return replace(objective, finals=subsample(np.array(rests)))
 
 
-def _looseness(objective: Objective) -> float:
-    """How much wider the units must be for one half of the demonstrated states to pass easily for the other.
+def loose_spread(objective: Objective) -> np.ndarray:
+    """Units [C] that are wide enough for one half of the demonstrated states to pass easily for the other.
 
     Among many variables, such as those of other cars, no state is near another.
     """
     earlier, later = np.array_split(objective.visited, 2)
     if not len(later):
-        return 1.0
+        return objective.spread
     gaps = np.linalg.norm((later[:, None] - earlier) / objective.spread, axis=2).min(axis=1)
-    return max(1.0, float(np.median(gaps)) / (ALIKE * FAR / 2))
+    return objective.spread * max(1.0, float(np.median(gaps)) / (ALIKE * FAR / 2))
 
 
 def _scatter(rows: np.ndarray, units: np.ndarray) -> float:

@@ -11,7 +11,7 @@ from rhirl_gym.learning.objective.cleaning import Tries, by_majority, unmarked
 from rhirl_gym.learning.objective.consensus import common_loop, common_way
 from rhirl_gym.learning.objective.cost import FINALES, Objective
 from rhirl_gym.learning.objective.distances import NEAR, place_units
-from rhirl_gym.learning.objective.finale import finale_of, finishing
+from rhirl_gym.learning.objective.finale import finale_of, finishing, loose_spread
 from rhirl_gym.learning.objective.route import Route
 from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings
@@ -53,10 +53,7 @@ def read(
     tries, fell = _meant(world, tries, chance, task, timed_out, report)
     ends = bool(tries.ended) or not tries.whole
 
-    states, finals = tries.demos.states, np.array([episode.observations[-1] for episode in tries.demos])
-    in_sight = bool(world.spaces.n_states) and horizon >= min(len(np.unique(episode.states)) for episode in tries.demos)
-    paths = [episode.observations for episode in tries.whole.values()]
-    basis = Basis.of(world.model, world.spaces, settings.features, states, finals, ends, in_sight, paths)
+    basis = _basis(world, tries, settings, horizon, ends)
     features = basis.features(world.model, world.spaces, settings.features)
 
     tries, good, lucky = _ended_well(world, tries, features, chance, task)
@@ -68,31 +65,15 @@ def read(
     if not tries.whole:
         return Reading(kept, basis, None, None)
 
-    # A finite world is planned through to its ending, and needs no style to show the way.
-    size = features.coordinates or (0 if ends and world.finite else len(features.names))
-    coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
-    extents, tolerance = _places(world, kept, chance, coordinates, rng)
-    lengths, spread = [len(episode) for episode in tries.whole.values()], coordinates.standardisation(kept.states)[1]
-    if world.simulator and world.explored:  # a variable that the demonstrations hardly moved would make all else far
-        spread = np.maximum(spread, coordinates.standardisation(world.explored.states)[1] / 2)
-    objective = Objective(
-        "survive" if fell else "reach",
-        ends,
-        lengths=np.array([np.mean(lengths), max(lengths)]),
-        visited=coordinates(subsample(kept.states)),
-        spread=spread,
-        finals=coordinates(subsample(np.array([episode.observations[-1] for episode in tries.whole.values()]))),
-        tolerance=tolerance,
-        aversions=aversions(kept, features, world, rng),
-        fell=fell,
-        by_chance=lucky,
-        endings=good,
-    )
-    whole = list(tries.whole.values())
+    objective, extents = _objective(world, tries, features, chance, ends, rng)
+    objective, whole = replace(objective, by_chance=lucky, endings=good), list(tries.whole.values())
+    if fell:
+        objective = replace(objective, finale="survive", fell=True, spread=loose_spread(objective))
+        return Reading(kept, basis, objective, None)
     walks = [episode.observations for episode in whole]
-    routed = not (fell or lucky) and (not world.finite or _steerable(world, kept.states))
-    if ends or fell:
-        return Reading(kept, basis, objective, common_way(walks, extents, world.finite, ends) if routed else None)
+    routed = not lucky and (not world.finite or _steerable(world, kept.states))
+    if ends:
+        return Reading(kept, basis, objective, common_way(walks, extents, world.finite, True) if routed else None)
     loop = common_loop(walks, extents, world.finite) if routed else None
     finale = task if task in FINALES else finale_of(whole, extents, loop, chance, bool(timed_out))
     if finale is None:
@@ -118,6 +99,38 @@ def aversions(demos: Demos, features: FeatureSet, world: World, rng: np.random.G
     by_chance, by_choice = columns.mean(axis=1).sum(axis=0), columns[np.arange(len(states)), actions].sum(axis=0)
     evidence = np.log(np.maximum(1.0, np.where(binary, (by_chance + 0.5) / (2 * by_choice + 1), 1.0)))
     return np.maximum(evidence, CAUTION * (binary & (by_choice == 0)))
+
+
+def _basis(world: World, tries: Tries, settings: RewardSettings, horizon: float, ends: bool) -> Basis:
+    demos, paths = tries.demos, [episode.observations for episode in tries.whole.values()]
+    finals = np.array([episode.observations[-1] for episode in demos])
+    in_sight = bool(world.spaces.n_states) and horizon >= min(len(np.unique(episode.states)) for episode in demos)
+    return Basis.of(world.model, world.spaces, settings.features, demos.states, finals, ends, in_sight, paths)
+
+
+def _objective(
+    world: World, tries: Tries, features: FeatureSet, chance: Rollouts | None, ends: bool, rng: np.random.Generator
+) -> tuple[Objective, np.ndarray]:
+    """That of reaching where the `tries` finished, in their style; and the world's extent in each variable [D]."""
+    # A finite world is planned through to its ending, and needs no style to show the way.
+    size = features.coordinates or (0 if ends and world.finite else len(features.names))
+    coordinates = FeatureSet(lambda rows: features(rows)[:, :size], features.names[:size], coordinates=size)
+    kept, whole = tries.demos, tries.whole.values()
+    extents, tolerance = _places(world, kept, chance, coordinates, rng)
+    lengths, spread = [len(episode) for episode in whole], coordinates.standardisation(kept.states)[1]
+    if world.simulator and world.explored:  # a variable that the demonstrations hardly moved would make all else far
+        spread = np.maximum(spread, coordinates.standardisation(world.explored.states)[1] / 2)
+    objective = Objective(
+        "reach",
+        ends,
+        lengths=np.array([np.mean(lengths), max(lengths)]),
+        visited=coordinates(subsample(kept.states)),
+        spread=spread,
+        finals=coordinates(subsample(np.array([episode.observations[-1] for episode in whole]))),
+        tolerance=tolerance,
+        aversions=aversions(kept, features, world, rng),
+    )
+    return objective, extents
 
 
 def _by_chance(
