@@ -19,7 +19,7 @@ HEAT_STEPS, HEAT_STARTS = 6000, (16, 64)
 """About what each candidate takes there, and its fewest and most starts."""
 FINAL_STARTS, FAR_SIGHTED_STARTS = 96, 16
 """On which finalists compete in an exact model, and in one with a large lookahead."""
-REAL_STEPS, REAL_STARTS = 4000, (4, 32)
+REAL_STEPS, REAL_STARTS = 3000, (4, 32)
 """About what such a contest may take in the environment, and its fewest and most starts."""
 THOROUGH_STARTS = 24
 GOOD_MATCH = 0.9
