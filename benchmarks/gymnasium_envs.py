@@ -3,8 +3,8 @@
     python benchmarks/gymnasium_envs.py [--rows CartPole,Taxi] [--sets 5] [--starts 30] [--seed 1000]
 
 Every set has its own demonstrations, learner seed and starts. The defaults were chosen on seeds below 1000.
-The LunarLander rows need Box2D, and others flappy-bird-gymnasium, highway-env, minigrid, ale-py or
-gymnasium-robotics.
+The LunarLander rows need Box2D, and others flappy-bird-gymnasium, highway-env, minigrid, ale-py,
+gymnasium-robotics, minatar or mo-gymnasium.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 import rhirl_gym as rg
 
@@ -107,6 +108,43 @@ def to_the_goal(seen):
     return np.clip(10 * (seen["desired_goal"] - seen["achieved_goal"]) - seen["observation"][2:], -1, 1)
 
 
+def breakout():
+    """10 x 10 cells, each saying whether it holds the paddle, the ball, its trail or a brick."""
+    from minatar.gym import BaseEnv
+
+    return gym.make(EnvSpec("Breakout", BaseEnv, max_episode_steps=300), game="breakout", use_minimal_action_set=True)
+
+
+def under_the_ball(cells):
+    """Wait where the ball will come down, after any bounce off a side."""
+    (_, paddle), (y, x), (last_y, last_x) = (np.argwhere(cells[:, :, channel])[0] for channel in range(3))
+    column = (x + (x - last_x or (1 if x < 5 else -1)) * (8 - y)) % 20 if y >= last_y else 4
+    return [0, 2, 1][np.sign(min(column, 19 - column) - paddle)]
+
+
+def reach(state):
+    """Pull the fingertip toward the target, through the transposed Jacobian, and damp the joints."""
+    first, second = np.arctan2(state[2:4], state[:2]).cumsum()
+    outer = 0.11 * np.array([-np.sin(second), np.cos(second)])
+    jacobian = np.array([outer + 0.1 * np.array([-np.sin(first), np.cos(first)]), outer])
+    return np.clip(-25 * jacobian @ state[8:10] - 0.03 * state[6:8], -1, 1)
+
+
+def gathering():
+    """Gold and a gem pay once they are brought home, and enemies may kill."""
+    from mo_gymnasium import make, wrappers
+
+    return wrappers.LinearReward(make("resource-gathering-v0"), np.ones(3))
+
+
+def fetch_gold(state):
+    """Round by the left, where there is no enemy. The actions are up, down, left and right."""
+    row, column, has_gold = state[:3]
+    if column == 2:
+        return 2
+    return 3 if row == (4 if has_gold else 0) else int(has_gold)
+
+
 def stand_on_17(hand):
     return int(hand[0] < (18 if hand[2] else 17 if hand[1] > 6 or hand[1] == 1 else 13))
 
@@ -158,6 +196,9 @@ ROWS = {
     "MiniGrid": Row(empty_room, lambda _: to_the_green_cell, 8, ends=True),
     "Pong": Row(pong, lambda _: follow_the_ball, 3, starts=8),
     "PointMaze": Row(point_maze, lambda _: to_the_goal, 3, ends=True),
+    "Breakout": Row(breakout, lambda _: under_the_ball, 3),
+    "Reacher": Row("Reacher-v5", lambda _: reach, 3),
+    "Gathering": Row(gathering, lambda _: fetch_gold, 2, noise=0.05, ends=True),
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),
     "FrozenLake8x8 firm": _table("FrozenLake8x8-v1", settings={"is_slippery": False}),
     "CliffWalking": _table("CliffWalking-v1"),

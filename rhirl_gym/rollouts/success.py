@@ -1,7 +1,7 @@
 """Whether an episode succeeded. It is never guessed from rewards: the environment says so, or its task is known."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
@@ -11,6 +11,8 @@ from rhirl_gym.envs.wrapping import package_of, wrappers
 class _Bare(gym.Wrapper):
     """Remembers how the episode stands underneath every wrapper."""
 
+    reward: SupportsFloat
+
     def reset(self, **kwargs: Any) -> Any:
         self.observation, info = self.env.reset(**kwargs)
         self.reward, self.terminated = 0.0, False
@@ -19,7 +21,7 @@ class _Bare(gym.Wrapper):
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
         if not self.terminated:
-            self.observation, self.reward, self.terminated = outcome[0], float(outcome[1]), outcome[2]
+            self.observation, self.reward, self.terminated = outcome[:3]  # a wrapper may sum a vector of rewards
         return outcome
 
 
@@ -32,7 +34,7 @@ def _lasted(bare: _Bare) -> bool:
 
 
 def _won(bare: _Bare) -> bool:
-    return bare.terminated and bare.reward > 0
+    return bare.terminated and float(bare.reward) > 0
 
 
 def _on_goal(bare: _Bare) -> bool:
