@@ -25,6 +25,7 @@ from rhirl_gym.progress import Progress
 from rhirl_gym.rewards.basis import commonest_combinations
 from rhirl_gym.rewards.leaf_value import ValueTable
 from rhirl_gym.rollouts.exploration import mimic, noisy
+from rhirl_gym.rollouts.practice import Practice
 from rhirl_gym.rollouts.record import at_random
 
 STIFFNESS = 0.4
@@ -122,12 +123,22 @@ def fit_leaf(world: World, settings: Settings, fit: Fit, demos: Demos) -> Fit:
     samples = np.vstack(
         [subsample(demos.states, LEAF_SAMPLES // 5), subsample(guided.states, LEAF_SAMPLES), setting_out]
     )
-    fit = with_leaf(world, settings, fit, np.unique(samples, axis=0))
+    fit = with_leaf(world, settings, fit, samples := np.unique(samples, axis=0))
+    fit = with_leaf(world, settings, fit, np.vstack([samples, _lured_to(world, settings, fit, practice)]))
     planner = Controller(world, settings, fit).legs[0].planner
     likelihood = Likelihood(planner, demos.states, demos.actions)
     scales = posterior.feature_scales(likelihood, planner.reward.size)
     weights = posterior.fit_map(likelihood, scales).weights
     return replace(fit, weights=weights, scales=scales, posterior=posterior.laplace(likelihood, weights, scales))
+
+
+def _lured_to(world: World, settings: Settings, fit: Fit, practice: Practice) -> np.ndarray:
+    """The states [N, D] in the table's holes that its own values lead to. There it flatters, as it extrapolates."""
+    assert fit.leaf
+    controller = Controller(world, settings, fit)
+    by_value = controller.policies(np.eye(controller.size)[-1:])
+    visits = np.unique(practice.run(by_value, 1, 64, min(world.step_limit or 100, 100)).visits, axis=0)
+    return visits[fit.leaf.gaps(visits).argsort()[-LEAF_SAMPLES // 5 :]]
 
 
 def with_leaf(world: World, settings: Settings, fit: Fit, samples: np.ndarray) -> Fit:

@@ -47,6 +47,11 @@ class ValueTable:
         neighbours, shares = self._locate(states)
         return (self.values[neighbours] * shares).sum(axis=1, keepdims=True)
 
+    def gaps(self, states: np.ndarray) -> np.ndarray:
+        """[N] From each of states [N, D] to the nearest sample."""
+        tree, units = self._index
+        return tree.query(states / units)[0]
+
     @cached_property
     def _index(self) -> tuple[Any, np.ndarray]:
         from scipy.spatial import KDTree
