@@ -126,7 +126,7 @@ class World:
             progress(stage, done, total)
 
         with closing(RealPractice(self.env, steps, rng, settings.practice_seconds / 4)) as practice:
-            found = explore(practice, guide, rng, watched)
+            found = explore(practice, guide, rng, watched, ranges.odds if (ranges := self.spaces.ranges) else 1.0)
         report.env_steps += practice.steps_taken
         report.notes.append(f"It learned a model, after exploring for {practice.steps_taken:,} steps.")
         explored = replace(self, seen_limit=practice.step_limit)

@@ -16,18 +16,25 @@ LONGEST = 500
 MOST_STEPS = 1_000_000
 
 
-def noisy(guide: Policies, rng: np.random.Generator) -> Policies:
-    """A policy for each of `NOISES`. The guide leads where chance would not, and noise tries every action."""
+def noisy(guide: Policies, rng: np.random.Generator, odds: np.ndarray | float = 1.0) -> Policies:
+    """A policy for each of `NOISES`. The guide leads where chance would not, and noise tries every action,
+    in proportion to its `odds` [A]."""
 
     def policies(states: np.ndarray, groups: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, memory = guide(states, np.zeros_like(groups), memory)
         fumbles = rng.random(len(states)) < NOISES[groups]
-        return np.where(fumbles[:, None], rng.random(scores.shape), scores), memory
+        return np.where(fumbles[:, None], rng.random(scores.shape) ** (1 / odds), scores), memory
 
     return policies
 
 
-def explore(practice: RealPractice, guide: Policies, rng: np.random.Generator, progress: Progress) -> list[Transitions]:
+def explore(
+    practice: RealPractice,
+    guide: Policies,
+    rng: np.random.Generator,
+    progress: Progress,
+    odds: np.ndarray | float = 1.0,
+) -> list[Transitions]:
     """Spend the whole budget."""
     found: list[Transitions] = []
     while (left := int(practice.steps_left)) > 0:
@@ -35,7 +42,7 @@ def explore(practice: RealPractice, guide: Policies, rng: np.random.Generator, p
         n_policies = min(len(NOISES), left)
         n_starts = int(np.clip(left // (n_policies * LONGEST), 1, 4 if found else 1))
         found.append(
-            practice.run(noisy(guide, rng), n_policies, n_starts, min(LONGEST, left // n_policies)).transitions
+            practice.run(noisy(guide, rng, odds), n_policies, n_starts, min(LONGEST, left // n_policies)).transitions
         )
     progress("exploring", practice.steps_taken, practice.steps_taken)
     return found

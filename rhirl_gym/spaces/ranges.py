@@ -137,6 +137,12 @@ class Ranges:
         """[A, K] Spread over the space, until they are `fitted_to` demonstrations."""
         return np.array(self.chosen or self.fitted_to(np.empty((0, self.size))).chosen)
 
+    @cached_property
+    def odds(self) -> np.ndarray:
+        """[A] About how much of the space each candidate stands for. Drawn evenly, they would push to one side."""
+        draws = self.draw(100 * self.n, np.random.default_rng(0))
+        return np.bincount(self.encode(draws), minlength=self.n) / 100 + 0.1
+
     def encode(self, actions: ArrayLike) -> np.ndarray:
         """The index [N] of the candidate nearest to each of actions [N, ...]."""
         return self._distances(self.clipped(actions), self.candidates).argmin(axis=1)

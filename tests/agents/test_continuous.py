@@ -12,6 +12,8 @@ from hypothesis.extra.numpy import arrays
 
 import rhirl_gym as rg
 from benchmarks.continuous import trial
+from rhirl_gym.rollouts.exploration import noisy
+from rhirl_gym.rollouts.record import at_random
 from rhirl_gym.spaces.ranges import Ranges
 
 LANDER, CAR = "RHIRLLunarLander-v0", "RHIRLMountainCar-v0"
@@ -62,6 +64,13 @@ def test_candidates_lie_where_the_demonstrator_acts(bound):
     actions = np.random.default_rng(0).normal(np.tile([-0.5, 0.1, 0.6], 50), 0.01)[:, None]
     ranges = Ranges.of(gym.spaces.Box(-bound, bound, (1,))).fitted_to(actions)
     assert np.abs(ranges.decode(ranges.encode(actions)) - actions).max() < 0.05
+
+
+def test_exploration_pushes_both_ways_though_the_candidates_lie_to_one_side():
+    ranges = Ranges.of(gym.spaces.Box(-2, 2, (1,))).fitted_to(np.array([[0.6], [0.9], [1.4]]))
+    fumbler = noisy(at_random(5, rng := np.random.default_rng(0)), rng, ranges.odds)
+    scores, _ = fumbler(np.zeros((4000, 1)), np.ones(4000, int), np.zeros(4000, int))
+    assert abs(ranges.decode(scores.argmax(axis=1)).mean()) < 0.2 < 0.5 < ranges.candidates.mean()
 
 
 def test_the_lander_lands_from_two_flights_and_after_a_transfer():
