@@ -23,6 +23,8 @@ from rhirl_gym.rollouts.record import Policies
 CLONES = 4
 DEAR = 3.0
 """The cost of doing the lesson at half the demonstrations' pace. A reward that costs more meets a clone too."""
+HOPELESS = 0.25
+"""Below this match, a simulator is given up for the environment itself, which takes ten times the steps."""
 LEAF_GAINS = np.array([1, 4, 16, 256])
 """By which the leaf value's weight is raised, since a likelihood near the demonstrations understates it."""
 
@@ -61,16 +63,15 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
         stage.report.notes.append("Random actions turn out as well, so it went by the demonstrated actions alone.")
         return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
     tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else rehearse(stage, fit, demos)
-    smooth = not (world.finite or objective.route or settings.hidden or settings.leaf_value) and fit.horizon != 0
-    if not tried.good and demos and smooth and world.spaces.size <= MOST_VARIABLES and objective.finale != "survive":
+    if demos and not tried.good and _may_learn_a_leaf_value(world, settings, fit):
         valued = fitting.fit_leaf(world, settings, fit, demos)
         tried = tried.unless_beaten(rival) if (rival := stage.best(valued, _gains(valued))).good else tried
-    cloned = Tried(fit)
-    if not world.exact and demos and (not tried.good or tried.cost > DEAR) and tried.cost < np.inf:
+    cloned, doubtful = Tried(fit), not tried.good or tried.cost > DEAR or (tried.match < 1 and not objective.ends)
+    if demos and doubtful and not world.exact and tried.cost < np.inf:
         cloned = _best_clone(stage, fit, demos, tried.match)
     if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
         tried = persevere(stage, tried)
-    enough = max(tried.match, cloned.match) >= 0.25 if world.simulates else cloned.good
+    enough = max(tried.match, cloned.match) >= HOPELESS if world.simulates else cloned.good
     if not (world.exact or enough):
         tried = rehearse_for_real(stage, tried)
     return tried.unless_beaten(cloned)
@@ -90,6 +91,15 @@ def goal_seekers(
 
     is_default = isinstance(settings, Settings) and settings.rehearse and settings.horizon != 0 and not settings.hurry
     return [lambda: own] + [default] * (world.trusted and not is_default)
+
+
+def _may_learn_a_leaf_value(world: World, settings: Settings, fit: Fit) -> bool:
+    """It takes a place to get to, a few continuous variables, and a linear reward with no leaf value of the user's."""
+    assert fit.objective
+    plain = not (settings.hidden or settings.leaf_value) and fit.horizon != 0
+    return (
+        plain and fit.objective.task in ("reach", "stay") and not world.finite and world.spaces.size <= MOST_VARIABLES
+    )
 
 
 def _on_route(stage: Stage, goal: Tried, route: Route, demos: Demos) -> Tried:

@@ -3,6 +3,7 @@ import threading
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
@@ -123,6 +124,16 @@ def test_success_without_a_flag(env_id, settings, policy, rate):
 def test_a_reshaped_reward_does_not_make_a_fall_a_success():
     env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: -reward)
     assert rg.evaluate(lambda _: 0, env, 3).success_rate == 0
+
+
+def test_a_wrapper_may_sum_a_vector_of_rewards():
+    class TwoRewards(CartPoleEnv):
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, np.array([reward, 2]), *rest
+
+    summed = gym.wrappers.TransformReward(TwoRewards(), np.sum)
+    assert rg.evaluate(lambda _: 0, summed, 2, max_steps=4).mean_return == 12
 
 
 def test_success_is_never_guessed():
