@@ -108,18 +108,18 @@ def to_the_goal(seen):
     return np.clip(10 * (seen["desired_goal"] - seen["achieved_goal"]) - seen["observation"][2:], -1, 1)
 
 
-def breakout():
-    """10 x 10 cells, each saying whether it holds the paddle, the ball, its trail or a brick."""
+def space_invaders():
+    """10 x 10 cells, each saying whether it holds the cannon, an alien, its heading, or a shot of either side."""
     from minatar.gym import BaseEnv
 
-    return gym.make(EnvSpec("Breakout", BaseEnv, max_episode_steps=300), game="breakout", use_minimal_action_set=True)
+    spec = EnvSpec("SpaceInvaders", BaseEnv, max_episode_steps=200)
+    return gym.make(spec, game="space_invaders", use_minimal_action_set=True)
 
 
-def under_the_ball(cells):
-    """Wait where the ball will come down, after any bounce off a side."""
-    (_, paddle), (y, x), (last_y, last_x) = (np.argwhere(cells[:, :, channel])[0] for channel in range(3))
-    column = (x + (x - last_x or (1 if x < 5 else -1)) * (8 - y)) % 20 if y >= last_y else 4
-    return [0, 2, 1][np.sign(min(column, 19 - column) - paddle)]
+def dodge_and_fire(cells):
+    """The actions are wait, left, right and fire."""
+    cannon = cells[9, :, 0].argmax()
+    return (1 if cannon > 4 else 2) if cells[4:, cannon, 5].any() else 3
 
 
 def reach(state):
@@ -196,7 +196,7 @@ ROWS = {
     "MiniGrid": Row(empty_room, lambda _: to_the_green_cell, 8, ends=True),
     "Pong": Row(pong, lambda _: follow_the_ball, 3, starts=8),
     "PointMaze": Row(point_maze, lambda _: to_the_goal, 3, ends=True),
-    "Breakout": Row(breakout, lambda _: under_the_ball, 3),
+    "SpaceInvaders": Row(space_invaders, lambda _: dodge_and_fire, 3),
     "Reacher": Row("Reacher-v5", lambda _: reach, 3),
     "Gathering": Row(gathering, lambda _: fetch_gold, 2, noise=0.05, ends=True),
     "FrozenLake8x8": _table("FrozenLake8x8-v1"),

@@ -217,7 +217,7 @@ class RHIRL(Amortising[Learned]):
         if fit.leaf:
             report.notes.append("It learned a value for where its lookahead stops.")
         if fit.clone:
-            report.notes.append("It acts by a cloned policy, which did better than any reward that it found.")
+            report.notes.append("It acts by a cloned policy. Its reward only explains the demonstrations.")
         if fit.critic:
             report.notes.append("It overrules that policy where practice showed a risk of ending badly.")
         if objective and self.settings.check:

@@ -16,6 +16,7 @@ from rhirl_gym.learning.report import Report
 from rhirl_gym.learning.settings import RewardSettings, Settings
 from rhirl_gym.learning.trying import Stage, Tried
 from rhirl_gym.learning.world import World
+from rhirl_gym.models.regression import MOST_FOR_PRODUCTS
 from rhirl_gym.progress import silent
 from rhirl_gym.rewards.leaf_value import MOST_VARIABLES
 from rhirl_gym.rollouts.record import Policies
@@ -57,22 +58,26 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     world, settings, objective = stage.world, stage.settings, fit.objective
     if not settings.rehearse or objective is None:
         return Tried(fit)
-    if fit.clone:
-        return stage.best(fit)
     if objective.by_chance and not objective.route:
         stage.report.notes.append("Random actions turn out as well, so it went by the demonstrated actions alone.")
         return Tried(fitting.likelier_or_cloned(world, settings, fit, demos) if demos else fit, 1.0)
+    # Among many variables, the learned model is only linear and the weights are hundreds, so a clone goes first.
+    wide = bool(world.simulator) and world.spaces.size > MOST_FOR_PRODUCTS and settings.features is None
+    cloned = stage.best(fit) if fit.clone else _best_clone(stage, fit, demos, 0) if wide and demos else Tried(fit)
+    if cloned.good or (fit.clone and cloned.cost == np.inf):  # what could not be tried has not failed
+        return cloned
+    fit = replace(fit, clone={}, critic={})
     tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else rehearse(stage, fit, demos)
     if demos and not tried.good and _may_learn_a_leaf_value(world, settings, fit):
         valued = fitting.fit_leaf(world, settings, fit, demos)
         tried = tried.unless_beaten(rival) if (rival := stage.best(valued, _gains(valued))).good else tried
-    cloned, doubtful = Tried(fit), not tried.good or tried.cost > DEAR or (tried.match < 1 and not objective.ends)
-    if demos and doubtful and not world.exact and tried.cost < np.inf:
+    doubtful = not tried.good or tried.cost > DEAR or (tried.match < 1 and not objective.ends)
+    if demos and doubtful and not (world.exact or wide) and tried.cost < np.inf:
         cloned = _best_clone(stage, fit, demos, tried.match)
     if world.simulator and not (cloned.good or tried.fit.leaf) and tried.match >= cloned.match - 0.5:
         tried = persevere(stage, tried)
     enough = max(tried.match, cloned.match) >= HOPELESS if world.simulates else cloned.good
-    if not (world.exact or enough):
+    if not (world.exact or wide or enough):
         tried = rehearse_for_real(stage, tried)
     return tried.unless_beaten(cloned)
 
@@ -123,7 +128,12 @@ def _best_clone(stage: Stage, fit: Fit, demos: Demos, rival_match: float) -> Tri
         if not rival_match < best.match < 1:
             break
     assert fit.objective
-    if best.good or fit.objective.ends or not world.simulator or not (seen := world.simulator.seen).terminated.any():
+    if (
+        best.match == 1
+        or fit.objective.ends
+        or not world.simulator
+        or not (seen := world.simulator.seen).terminated.any()
+    ):
         return best
     guarded = fitting.with_critic(world, settings, fitting.fit_clone(fit, demos, settings.seed, "forest"), seen)
     return best.unless_beaten(stage.best(guarded, thorough=True))

@@ -1,6 +1,7 @@
 """Leaf values, learned simulators, the cloned hypothesis, budgets of time, the posterior and the choice of horizon."""
 
 import time
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -54,6 +55,20 @@ def test_where_trying_says_nothing_it_may_clone():
     agent = rg.RHIRL(env, explore_steps=2000).fit(rg.collect(stand_on_17, env, 100))
     fresh = rg.collect(stand_on_17, env, 200, seed=1)
     assert "cloned policy" in str(agent.report) and np.mean(agent.predict(fresh.states)[0] == fresh.actions) > 0.9
+
+
+def test_among_many_variables_a_clone_goes_first_and_the_reward_takes_over_where_it_fails():
+    def padded(pushes):
+        env = gym.wrappers.TransformAction(gym.wrappers.TimeLimit(PuckEnv(), 60), pushes.__getitem__, None)
+        space = gym.spaces.Box(-np.inf, np.inf, (17,), float)
+        return gym.wrappers.TransformObservation(env, lambda state: np.append(state, np.zeros(15)), space)
+
+    usual, mirrored = padded([0, 1, 2]), padded([2, 1, 0])
+    demos = [replace(shown, observations=np.pad(shown.observations, [(0, 0), (0, 15)])) for shown in puck_demos()]
+    agent = rg.RHIRL(usual, explore_steps=1500).fit(demos)
+    assert "cloned policy" in str(agent.report) and agent.report.match == 1
+    moved = agent.transfer(mirrored)
+    assert "cloned policy" not in str(moved.report) and rg.evaluate(moved, mirrored, 20).terminated.all()
 
 
 def test_a_slow_environment_is_budgeted_by_time_and_the_user_is_told(monkeypatch):
