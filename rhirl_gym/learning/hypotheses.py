@@ -26,6 +26,8 @@ DEAR = 3.0
 """The cost of doing the lesson at half the demonstrations' pace. A reward that costs more meets a clone too."""
 HOPELESS = 0.25
 """Below this match, a simulator is given up for the environment itself, which takes ten times the steps."""
+MOST_REHEARSED = 64
+"""Variables of a learned model. With more, a search takes minutes, and has not been seen to beat a clone."""
 LEAF_GAINS = np.array([1, 4, 16, 256])
 """By which the leaf value's weight is raised, since a likelihood near the demonstrations understates it."""
 
@@ -46,8 +48,8 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
         route = missed_route(world, reading, settings.task, seekers, stage.truth, stage.report)
     if route:
         return _on_route(stage, goal, route, demos)
-    fails = settings.rehearse and goal.match < 0.5
-    if fails and reading.way and world.exact and not (world.finite or settings.task):
+    fails = not goal.good and world.dynamics.kind == "step" if world.finite else goal.match < 0.5
+    if fails and settings.rehearse and reading.way and world.exact and not settings.task:
         following = _on_route(stage, goal, reading.way, demos)  # the way may be needed, though it was not meant
         return following if following.good else goal
     return goal
@@ -64,7 +66,8 @@ def refined(stage: Stage, fit: Fit, demos: Demos | None = None) -> Tried:
     # Among many variables, the learned model is only linear and the weights are hundreds, so a clone goes first.
     wide = bool(world.simulator) and world.spaces.size > MOST_FOR_PRODUCTS and settings.features is None
     cloned = stage.best(fit) if fit.clone else _best_clone(stage, fit, demos, 0) if wide and demos else Tried(fit)
-    if cloned.good or (fit.clone and cloned.cost == np.inf):  # what could not be tried has not failed
+    untried = fit.clone and cloned.cost == np.inf
+    if cloned.good or untried or (wide and cloned.fit.clone and world.spaces.size > MOST_REHEARSED):
         return cloned
     fit = replace(fit, clone={}, critic={})
     tried = stage.best(fit, _gains(fit)) if fit.leaf and not objective.route else rehearse(stage, fit, demos)

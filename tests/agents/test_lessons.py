@@ -38,10 +38,13 @@ def lake(**settings):
         ("lander-waypoints", 1007, "route"),
         ("lander-slalom", 1, "route"),
         ("lander-out-and-back", 1, "route"),
+        ("lander-out-and-back", 9005, "route"),  # it wobbles round and round at home
         ("lander-eight", 0, "route"),
         ("lander-stop", 1, "stay"),
         ("grid-errands", 3, "route"),
         ("grid-errands", 4, "route"),
+        ("grid-errands", 9008, "route"),  # one shared cell, much further off than the goal
+        ("grid-errands", 9159, "route"),  # errands that lead so far astray that no goal alone is learned
         ("grid-loop", 2, "route"),
         ("car-wall", 0, "reach"),
         ("car-swing", 1007, "route"),

@@ -21,6 +21,8 @@ WHOLE_STATE = 0.3
 """What a difference in the whole state counts for in an alignment, beside one in place."""
 TURN = 0.06
 """How much further a waypoint lies off the straight way than the demonstrations lie from it."""
+REPEATS = 1.25 * NEAR
+"""The mean distance within which one lap repeats another."""
 ARRIVING = 0.25
 """Turns this near to the finish are only a way of arriving, and follow an ending that moves."""
 
@@ -66,8 +68,9 @@ def common_loop(walks: list[np.ndarray], extents: np.ndarray, exact: bool) -> Ro
         first = (np.linalg.norm((path - path.mean(axis=0)) / extents, axis=1) - gaps).argmax()
         path, gaps = np.roll(path, -first, axis=0), np.roll(gaps, -first)
         waypoints = np.append(0, corners(np.vstack([path, path[:1]]) / extents, np.append(gaps, 0)))
-    lap_steps = float(np.mean([steps for _, steps in timed]))
-    return Route(path, waypoints, extents, strides, 0, len(path), lap_steps, exact) if len(waypoints) > 1 else None
+    if len(waypoints) < 2 or np.mean([_kept_to(path / extents, each / extents) for each in paths]) < 0.5:
+        return None  # a wobble at the end of an outing is no loop
+    return Route(path, waypoints, extents, strides, 0, len(path), float(np.mean([steps for _, steps in timed])), exact)
 
 
 def up_to(route: Route, count: int) -> Route:
@@ -163,6 +166,12 @@ def _best_trodden(laps: list[np.ndarray], paths: list[np.ndarray]) -> np.ndarray
     )
 
 
+def _kept_to(loop: np.ndarray, places: np.ndarray) -> float:
+    """The share of a path that is near the loop, from where it first comes near."""
+    near = _apart(places, loop).min(axis=1) < NEAR
+    return float(near[near.argmax() :].mean())
+
+
 def _outermost(places: np.ndarray) -> int:
     return int(np.linalg.norm(places - places.mean(axis=0), axis=1).argmax())
 
@@ -182,6 +191,6 @@ def _lap(places: np.ndarray, states: np.ndarray) -> int:
         lap, before = states[-length:], states[-length - length // 2 : -length]
         if len(before) == length // 2:
             errors = np.linalg.norm(before - lap[_align(_apart(before, lap))], axis=1)
-            if errors.mean() < NEAR:
+            if errors.mean() < REPEATS:
                 return int(length)
     return 0

@@ -59,7 +59,8 @@ def missed_route(
     if task is not None or (way := reading.way) is None or (objective := reading.objective) is None:
         return None
     (starts, finals), evidence = _ends(reading), np.full(len(way.waypoints), np.inf)
-    max_steps = min(3 * int(objective.lengths[1]), world.step_limit or 10**9)
+    longest = int(objective.lengths[1])
+    max_steps = min(3 * longest, world.step_limit or 10**9)
     for agent in agents:
         if world.trusted:
             rollouts = world.in_model(np.random.default_rng(0)).run_from(starts, agent(), 1, max_steps)
@@ -70,7 +71,8 @@ def missed_route(
         due = len(starts) if way.exact and agent is agents[-1] else 0 if world.trusted else 1
         if objective.ends and rollouts.terminated.sum() < due:
             return None  # it fails at more than the way
-        if (evidence := np.minimum(evidence, _evidence(world, way, starts, finals, rollouts))).max() < DOUBTFUL:
+        evidence = np.minimum(evidence, _evidence(world, way, starts, finals, rollouts, longest))
+        if evidence.max() < DOUBTFUL:
             return None
     place = wording.waypoint(way, way.waypoints[evidence.argmax()], state_names(world.model, world.spaces))
     if evidence.max() < MEANT or (len(starts) == 1 and not way.lap_steps):
@@ -81,12 +83,14 @@ def missed_route(
     return up_to(way, np.flatnonzero(evidence >= MEANT)[-1] + 1) if objective.ends and way.exact else way
 
 
-def _evidence(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> np.ndarray:
+def _evidence(
+    world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts, longest: int
+) -> np.ndarray:
     """[W] That each waypoint was meant, from a goal-seeker's rollouts: how far it is out of that agent's way."""
     places = way.path[way.waypoints]
     misses = chamfer(rollouts.transitions.states, rollouts.lanes, len(rollouts.steps), places, way.extents / FAR)[1]
     if way.exact:
-        out_of_the_way = bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts)
+        out_of_the_way = bool(way.lap_steps) or _lengthens(world, way, starts, finals, rollouts, longest)
         return np.where(misses.max(axis=0) > 1e-6, float(out_of_the_way), 0.0)
     if not world.trusted:  # its starts are not the demonstrations', so only what it never passes counts
         return 2 * MISSED * misses.min(axis=0)
@@ -114,9 +118,13 @@ def _apart(states: np.ndarray, state: np.ndarray, way: Route) -> np.ndarray:
     return np.linalg.norm((states - state) / way.extents, axis=1)
 
 
-def _lengthens(world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts) -> bool:
-    """A finite world has many equally short ways, so there the waypoints must make trips longer than the agent's."""
-    longest = int(rollouts.steps.max()) + len(way.path)
+def _lengthens(
+    world: World, way: Route, starts: np.ndarray, finals: np.ndarray, rollouts: Rollouts, longest: int
+) -> bool:
+    """A finite world has many equally short ways, so there the waypoints must make trips longer than the agent's.
+
+    No part of a trip needs more than the `longest` demonstration's steps.
+    """
 
     def fewest_steps(start: np.ndarray, end: np.ndarray) -> int:
         graph = expand(world.dynamics, start[None], longest)
