@@ -32,7 +32,7 @@ AGENTS = "rhirl", "mlp", "gail", "airl"
 class Task(NamedTuple):
     episodes: int
     steps: int
-    """For GAIL, AIRL and Tracker: about what RHIRL takes with its defaults."""
+    """For GAIL, AIRL and Tracker: about what RHIRL takes with its defaults, less its trials of finished networks."""
     starts: int
     changed: dict[str, Any] | None = None
     """For one of our own environments, the world to transfer to."""
