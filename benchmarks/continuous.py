@@ -46,9 +46,9 @@ TASKS = {
     "CartPole-v1": Task(1, 50_000, 20),
     "Pendulum-v1": Task(3, 30_000, 50),
     "MountainCarContinuous-v0": Task(1, 30_000, 10),
-    "LunarLanderContinuous-v3": Task(1, 110_000, 50, ends=True),
-    "Swimmer-v5": Task(1, 180_000, 5),
-    "Hopper-v5": Task(1, 190_000, 10, ends=False),
+    "LunarLanderContinuous-v3": Task(1, 170_000, 50, ends=True),
+    "Swimmer-v5": Task(1, 246_000, 5),
+    "Hopper-v5": Task(1, 243_000, 10, ends=False),
     "Walker2d-v5": Task(1, 240_000, 10, ends=False),
     "HalfCheetah-v5": Task(1, 240_000, 10),
 }
