@@ -48,7 +48,8 @@ def simplest(stage: Stage, reading: Reading, demos: Demos) -> Tried:
         route = missed_route(world, reading, settings.task, seekers, stage.truth, stage.report)
     if route:
         return _on_route(stage, goal, route, demos)
-    fails = not goal.good and world.dynamics.kind == "step" if world.finite else goal.match < 0.5
+    certain = world.dynamics.kind == "step"  # where moves slip, even the best policy may often fail
+    fails = (certain and not goal.good) if world.finite else goal.match < 0.5
     if fails and settings.rehearse and reading.way and world.exact and not settings.task:
         following = _on_route(stage, goal, reading.way, demos)  # the way may be needed, though it was not meant
         return following if following.good else goal
@@ -105,9 +106,8 @@ def _may_learn_a_leaf_value(world: World, settings: Settings, fit: Fit) -> bool:
     """It takes a place to get to, a few continuous variables, and a linear reward with no leaf value of the user's."""
     assert fit.objective
     plain = not (settings.hidden or settings.leaf_value) and fit.horizon != 0
-    return (
-        plain and fit.objective.task in ("reach", "stay") and not world.finite and world.spaces.size <= MOST_VARIABLES
-    )
+    smooth = not world.finite and world.spaces.size <= MOST_VARIABLES
+    return plain and smooth and fit.objective.task in ("reach", "stay")
 
 
 def _on_route(stage: Stage, goal: Tried, route: Route, demos: Demos) -> Tried:
@@ -131,12 +131,9 @@ def _best_clone(stage: Stage, fit: Fit, demos: Demos, rival_match: float) -> Tri
         if not rival_match < best.match < 1:
             break
     assert fit.objective
-    if (
-        best.match == 1
-        or fit.objective.ends
-        or not world.simulator
-        or not (seen := world.simulator.seen).terminated.any()
-    ):
+    if best.match == 1 or fit.objective.ends or not world.simulator:
+        return best
+    if not (seen := world.simulator.seen).terminated.any():
         return best
     guarded = fitting.with_critic(world, settings, fitting.fit_clone(fit, demos, settings.seed, "forest"), seen)
     return best.unless_beaten(stage.best(guarded, thorough=True))
