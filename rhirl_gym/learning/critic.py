@@ -9,6 +9,7 @@ import numpy as np
 from rhirl_gym.arrays import Arrays
 from rhirl_gym.learning.classifiers import fit_forest, log_probabilities, outputs
 from rhirl_gym.models.arrays import Transitions
+from rhirl_gym.models.dynamics import every_action
 
 AVERSION = 40.0
 """What a certain fall counts for, against the log-probabilities of the clone."""
@@ -42,8 +43,7 @@ def _held_back(logs: np.ndarray, risks: np.ndarray) -> np.ndarray:
 
 
 def _risks(critic: Arrays, states: np.ndarray, n_actions: int) -> np.ndarray:
-    actions = np.tile(np.arange(n_actions), len(states))
-    return outputs(critic, _inputs(states.repeat(n_actions, axis=0), actions, n_actions)).reshape(-1, n_actions)
+    return outputs(critic, _inputs(*every_action(states, n_actions), n_actions)).reshape(-1, n_actions)
 
 
 def _inputs(states: np.ndarray, actions: np.ndarray, n_actions: int) -> np.ndarray:

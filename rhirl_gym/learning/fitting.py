@@ -160,7 +160,8 @@ def with_critic(world: World, settings: Settings, cloned: Fit, seen: Transitions
     """Hold a cloned policy back from the bad endings among the steps `seen`."""
     assert cloned.objective
     features = cloned.basis.features(world.model, world.spaces, settings.features)
-    falls = seen.terminated & (cloned.objective.step_costs(features(seen.next_states), seen.terminated) > 0)
+    falls, ended = seen.terminated.copy(), np.flatnonzero(seen.terminated)
+    falls[ended] = cloned.objective.step_costs(features(seen.next_states[ended]), falls[ended]) > 0
     return replace(cloned, critic=fit_critic(cloned.clone, seen, falls, world.spaces.n_actions, settings.seed))
 
 

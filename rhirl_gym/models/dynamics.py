@@ -33,6 +33,11 @@ class Standstill:
         return states, np.zeros(len(states), bool)
 
 
+def every_action(states: np.ndarray, n_actions: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
+    return states.repeat(n_actions, axis=0), np.tile(np.arange(n_actions), len(states))
+
+
 class Dynamics:
     """Any model, seen as one that lists its outcomes. Sampled outcomes are drawn from `seed`, so they repeat.
 
@@ -83,8 +88,7 @@ class Dynamics:
         return next_states[drawn], terminated[drawn]
 
     def every_action(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pair each of states [N, D] with each action: states [N * A, D] and actions [N * A]."""
-        return states.repeat(self.n_actions, axis=0), np.tile(np.arange(self.n_actions), len(states))
+        return every_action(states, self.n_actions)
 
     def _ask(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator | None = None) -> Any:
         if self.ranges and self._continuous != (actions.ndim == 2):

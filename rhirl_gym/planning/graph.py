@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rhirl_gym.compiled import kernel
-from rhirl_gym.models.dynamics import Dynamics
+from rhirl_gym.models.dynamics import Dynamics, every_action
 from rhirl_gym.planning.nodes import Nodes
 
 CERTAIN = np.empty((0, 0, 0))
@@ -35,7 +35,7 @@ class Graph(NamedTuple):
     def choices(self) -> tuple[np.ndarray, np.ndarray]:
         """Every action in every node that has children: states [E * A, D] and actions [E * A]."""
         count, n_actions, _ = self.children.shape
-        return self.states[:count].repeat(n_actions, axis=0), np.tile(np.arange(n_actions), count)
+        return every_action(self.states[:count], n_actions)
 
 
 def expand(
